@@ -1,0 +1,190 @@
+"""Examine one chunk of text cells: which are missing, numbers, dates or labels."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.tables import dates, numbers
+from leastwise.tables.arrays import (
+    Arrow,
+    Mask,
+    keep,
+    matches,
+    pa,
+    pc,
+    present,
+    text_array,
+    text_bytes,
+    to_numpy,
+)
+from leastwise.tables.column_type import DECIMAL_MARKS
+from leastwise.tables.evidence import FEW_SPELLINGS, READINGS, Cell, Evidence, Piece
+
+_MARK_WORDS = ("NA", "N/A", "NaN", "Null", "None", "#N/A", "#NA", "<NA>", "N.A.", "NaT", "-nan")
+# What stands for a missing number or date. Categories have a shorter list.
+MISSING_MARKS = frozenset(
+    [spelling for word in _MARK_WORDS for spelling in (word, word.lower(), word.upper())]
+    + ["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\N"]
+)
+# Every number and date matches this, and most labels do not.
+_COULD_BE_VALUE = r"^(?:[^\pL\d]*\d|[A-Z]{1,2}\$|[A-Za-z]{3,9}[-., ]|[+-]?(?i:inf))"
+
+
+@dataclass(frozen=True)
+class Rules:
+    na: tuple[str, ...] = ()
+    date_format: str | None = None
+    # The reading to take when a chunk allows several.
+    prefer: str | None = None
+    as_labels: bool = False
+
+
+def examine_text(cells: Arrow, rules: Rules) -> Piece:
+    """Examine an Arrow array of strings, which may be dictionary-encoded."""
+    if not pa.types.is_dictionary(cells.type):
+        if not rules.as_labels and (piece := _examine_plain(cells, rules)):
+            return piece
+        cells = cells.dictionary_encode()
+    codes = to_numpy(cells.indices, -1)
+    spellings = pc.utf8_trim_whitespace(cells.dictionary)
+    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    marked = _is_mark(spellings, rules.na)
+    filled = ~marked & (counts > 0)
+    evidence = Evidence(filled=int(counts[filled].sum()))
+    if marked.any():
+        evidence.marks = set(keep(spellings, marked).to_pylist())
+    readings = _Spellings(spellings, filled, codes, counts).read(evidence, rules)
+    if rules.as_labels or not readings:
+        return Piece(codes, evidence, levels=spellings, counts=counts)
+    chosen = readings[rules.prefer if rules.prefer in readings else next(iter(readings))]
+    lookup = np.full(len(spellings) + 1, np.nan)
+    lookup[:-1][filled] = chosen
+    values = lookup.take(codes)
+    if evidence.integers and evidence.filled == len(codes) and np.abs(chosen).max() < 2**53:
+        values = values.astype(np.int64)
+    same = frozenset(name for name, other in readings.items() if np.array_equal(other, chosen))
+    return Piece(values, evidence, same)
+
+
+@lru_cache(maxsize=16)
+def _mark_array(na: tuple[str, ...], arrow_type: Arrow) -> Arrow:
+    return text_array([*MISSING_MARKS, *na]).cast(arrow_type)
+
+
+def _is_mark(cells: Arrow, na: tuple[str, ...]) -> Mask:
+    return to_numpy(pc.is_in(cells, value_set=_mark_array(na, cells.type)))
+
+
+def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
+    """The fast path, for numbers as programs write them."""
+    if cells.null_count == len(cells):
+        return None
+    first = int(present(cells).argmax()) if cells.null_count else 0
+    first_cell = Cell(first, cells[first].as_py())
+    if rules.date_format and np.isfinite(dates.read_formatted(first_cell.text, rules.date_format)):
+        return None
+    if (values := numbers.read_plain(cells)) is None:
+        return None
+    filled = len(cells) - (int(np.isnan(values).sum()) if values.dtype.kind == "f" else 0)
+    if filled + cells.null_count < len(cells):
+        return None  # NaN is spelled out, which the general path records.
+    evidence = Evidence(filled, {"number": filled}, variety=len(set(values[:64].tolist())))
+    evidence.rule_out("date", first_cell)
+    evidence.integers = values.dtype.kind == "i" or numbers.written_as_integers(cells)
+    if evidence.integers:
+        _weigh_codes(evidence, cells.drop_null() if cells.null_count else cells, 1)
+        return Piece(values, evidence, frozenset(DECIMAL_MARKS))
+    if (row := numbers.first_true_decimal(cells)) is not None:
+        evidence.failures[","] = Cell(row, cells[row].as_py())
+    elif rules.prefer == ",":
+        return None
+    else:
+        row = int(to_numpy(pc.match_substring(cells, "."), False).argmax())
+        evidence.disputes["number"] = Cell(row, cells[row].as_py())
+    return Piece(values, evidence, frozenset("."))
+
+
+def _weigh_codes(evidence: Evidence, integers: Arrow, counts: NDArray[Any] | int) -> None:
+    evidence.zero_led = int((numbers.zero_led(integers) * counts).sum())
+    widths = numbers.widths(integers)
+    evidence.widths = {int(widths.min()), int(widths.max())}
+
+
+class _Spellings:
+    """The distinct, filled cells of a chunk, in order of appearance."""
+
+    def __init__(self, spellings: Arrow, filled: Mask, codes: NDArray[Any], counts: NDArray[Any]):
+        self._cells = keep(spellings, filled)
+        self._own_codes = np.flatnonzero(filled)
+        self._codes = codes
+        self._counts = counts[filled]
+
+    def _cell(self, position: int | np.integer[Any]) -> Cell:
+        row = (self._codes == self._own_codes[position]).argmax()
+        return Cell(int(row), self._cells[int(position)].as_py())
+
+    def read(self, evidence: Evidence, rules: Rules) -> dict[str, NDArray[Any]]:
+        """Fill in `evidence`, and return the values under each reading that reads every cell."""
+        if len(self._cells) == 0:
+            return {}
+        found = self._all_readings(rules)
+        complete: dict[str, NDArray[Any]] = {}
+        for kind, names in READINGS.items():
+            readings = {name: found[name] for name in names if name in found}
+            complete |= self._weigh(evidence, kind, readings)
+        evidence.integers = False
+        if evidence.readable.get("number") == evidence.filled:
+            evidence.currencies = numbers.currencies(self._cells)
+            if numbers.written_as_integers(self._cells):
+                evidence.integers = True
+                _weigh_codes(evidence, self._cells, self._counts)
+        return complete
+
+    def _all_readings(self, rules: Rules) -> dict[str, NDArray[Any]]:
+        cells = self._cells
+        if not rules.date_format:
+            if (plain := _examine_plain(cells, rules)) and not plain.evidence.disputes:
+                values = plain.values.astype(np.float64)
+                if failure := plain.evidence.failures.get(","):
+                    return {".": values, ",": _without(values, failure.row)}
+                return dict.fromkeys(DECIMAL_MARKS, values)
+            has_digit = (text_bytes(cells)[0] - ord("0") < 10).any()
+            if not has_digit or not matches(cells, _COULD_BE_VALUE).any():
+                return {}
+        found = {mark: numbers.read_numbers(cells, mark) for mark in DECIMAL_MARKS}
+        if rules.date_format or all(np.isnan(values).any() for values in found.values()):
+            found |= dates.read_dates(cells, rules.date_format)
+        return found
+
+    def _weigh(
+        self, evidence: Evidence, kind: str, readings: dict[str, NDArray[Any]]
+    ) -> dict[str, NDArray[Any]]:
+        stray = np.ones(len(self._cells), np.bool_)
+        complete = {}
+        if not readings:
+            evidence.rule_out(kind, self._cell(0))
+        for name, values in readings.items():
+            unread = np.isnan(values)
+            stray &= unread
+            if unread.any():
+                evidence.failures[name] = self._cell(unread.argmax())
+            else:
+                complete[name] = values
+        evidence.readable[kind] = int(self._counts[~stray].sum())
+        evidence.strays[kind] = [self._cell(i) for i in np.flatnonzero(stray)[: FEW_SPELLINGS + 1]]
+        if kind == "number":
+            evidence.variety = int((~stray).sum())
+        if len(complete) > 1:
+            first, *others = complete.values()
+            if (differs := (first != others).any(axis=0)).any():
+                evidence.disputes[kind] = self._cell(differs.argmax())
+        return complete
+
+
+def _without(values: NDArray[Any], position: int) -> NDArray[Any]:
+    values = values.copy()
+    values[position] = np.nan
+    return values

@@ -1,0 +1,227 @@
+"""CSV and its relatives: the dialect, the header, and chunks of rows parsed by PyArrow."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from leastwise.errors import DataError
+from leastwise.notes import counted
+from leastwise.tables.arrays import arrow_csv, one_chunk, pa, pc, text_bytes
+from leastwise.tables.layout import SAMPLE_ROWS, find_layout
+from leastwise.tables.names import check_width, quoted
+from leastwise.tables.options import ReadOptions
+from leastwise.tables.rows import Chunk, Rows, without_blank_rows
+from leastwise.tables.table import batch_rows
+from leastwise.tables.text import (
+    MAX_ROW_BYTES,
+    SAMPLE_BYTES,
+    RowCutter,
+    Utf8Reader,
+    end_of_last_line,
+)
+
+# In order of preference: a comma that fits as well as a semicolon is a decimal mark.
+_DELIMITERS = "\t;|,"
+_NOT_DELIMITERS = bytes(set(range(256)) - set(_DELIMITERS.encode()))
+_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 1 << 16, 32 << 20
+_UNCLOSED = 'has a quote (") that is never closed'
+_TOO_LONG = f"is longer than {MAX_ROW_BYTES >> 20} MB, or has a quote that is never closed"
+
+
+def sniff_delimiter(sample: bytes, default: str) -> str:
+    # The sniffer is misled by apostrophes and by titles, so it sees only the delimiters outside
+    # quotes, and only of lines that are not much emptier than most.
+    lines = re.sub(rb'(?<![^\t;|,\r\n ])"[^"]*+(?:""[^"]*+)*+"', b"x", sample).splitlines()
+    shapes = [line.translate(None, _NOT_DELIMITERS) for line in lines[:SAMPLE_ROWS] if line.strip()]
+    usual = sorted(map(len, shapes))[len(shapes) // 2] if shapes else 0
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        text = b"\n".join(shape for shape in shapes if 2 * len(shape) >= usual).decode()
+        return sniffer.sniff(text, _DELIMITERS).delimiter
+    except csv.Error:
+        return default
+
+
+class DelimitedText:
+    """Rows of delimited text. A `live` source is never waited on for more than one row."""
+
+    is_written = True
+
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        origin: str,
+        options: ReadOptions,
+        expected: Collection[str] = (),
+        *,
+        default_delimiter: str = ",",
+        live: bool = False,
+    ) -> None:
+        self._reader = Utf8Reader(read, options.encoding)
+        self._live = live
+        self._pending = b""
+        self._ended = False
+        head = self._read_head(origin, 1 if live else SAMPLE_ROWS)
+        self.delimiter = options.delimiter or sniff_delimiter(head, default_delimiter)
+        self._cutter = RowCutter(self.delimiter)
+        self._is_padded = self.delimiter != " " and f'{self.delimiter} "'.encode() in head
+        lines = self._first_lines(head, origin)
+        sample = [self._split(line, origin) for line in lines]
+        layout = find_layout(sample, options.header, origin, expected)
+        self.names, self.notes, self._width = layout.names, layout.notes, layout.width
+        self._check_header(b"".join(lines[: layout.skip]), origin, options)
+        self._pending = self._pending[sum(map(len, lines[: layout.skip])) :]
+        row_bytes = sum(map(len, lines[layout.skip :])) / max(len(lines) - layout.skip, 1)
+        # Several chunks are in flight at once, each at a few times its size.
+        most = min(_MOST_CHUNK_BYTES, max(options.memory_bytes // 48, 2000 * row_bytes))
+        size = min(batch_rows(self._width) * row_bytes, most, _MOST_CHUNK_BYTES)
+        self._chunk_bytes = 4 << 20 if live else max(int(size), _LEAST_CHUNK_BYTES)
+
+    def _read_more(self, size: int) -> None:
+        block = self._reader.read(size)
+        self._pending += block
+        self._ended = not block
+
+    def _read_head(self, origin: str, rows: int) -> bytes:
+        """Read the first lines, and return those that are complete."""
+        while True:
+            self._read_more(max(SAMPLE_BYTES, len(self._pending)))
+            stop, lines = 0, 0
+            for line in re.finditer(rb"[^\r\n]*+[\r\n]", self._pending[: self._line_end()]):
+                stop, lines = line.end(), lines + bool(line[0].strip())
+                if lines >= 4 * SAMPLE_ROWS or stop > MAX_ROW_BYTES:
+                    return self._pending[:stop]
+            if self._ended:
+                return self._pending
+            if lines >= rows:
+                return self._pending[:stop]
+            if len(self._pending) - stop > MAX_ROW_BYTES:
+                raise DataError(f"{origin} has a line longer than {MAX_ROW_BYTES >> 20} MB")
+
+    def _line_end(self) -> int:
+        return end_of_last_line(self._pending, len(self._pending))
+
+    def _first_lines(self, head: bytes, origin: str) -> list[bytes]:
+        if self._is_padded:
+            rest = self._pending[len(head) :]
+            head = self._cutter.without_padding(head)
+            self._pending = head + rest
+        stop, _ = self._cutter.cut(head, final=True)
+        if head.strip() and not head[:stop].strip():
+            raise DataError(f"the header of {origin} {_UNCLOSED}")
+        lines, filled = [], 0
+        for line in self._cutter.lines(head[:stop]):
+            lines.append(line)
+            filled += bool(line.strip())
+            if filled == SAMPLE_ROWS:
+                break
+        return lines
+
+    def _split(self, line: bytes, origin: str) -> list[str]:
+        text = line.decode(errors="replace").rstrip("\r\n")
+        if '"' not in text:
+            check_width(text.count(self.delimiter) + 1, origin)
+            return text.split(self.delimiter)
+        # The csv module refuses long cells, and a sample needs only the start of one.
+        text = re.sub(r'(?<![^"])([^"]{50000})[^"]*+', r"\1", text) if len(text) > 100_000 else text
+        return next(csv.reader([text], delimiter=self.delimiter))
+
+    def _check_header(self, above: bytes, origin: str, options: ReadOptions) -> None:
+        if b"\0" in above or _first_invalid_byte(above) is not None:
+            raise DataError(f"{origin} {self._not_text}, or is not a table at all")
+        name, *others = self.names
+        if not others and not options.delimiter and any(mark in name for mark in "\t;|"):
+            raise DataError(
+                f"cannot tell the delimiter of {origin}, as its rows differ in length or its "
+                f"header {quoted(name)} does not match them: pass --delimiter"
+            )
+
+    @property
+    def _not_text(self) -> str:
+        return f"is not valid {self._reader.encoding} text: pass --encoding (such as cp1252)"
+
+    def chunks(self, needed: Sequence[str] = ()) -> Iterator[Chunk]:
+        is_due = self._live
+        while True:
+            if not self._ended and not is_due:
+                self._read_more(max(self._chunk_bytes - len(self._pending), self._chunk_bytes // 2))
+                if not self._live and not self._ended and len(self._pending) < self._chunk_bytes:
+                    continue
+            is_due = False
+            if self._is_padded:
+                self._pending = self._cutter.without_padding(self._pending)
+            text = self._pending
+            stop, broken = self._cutter.cut(text, self._ended)
+            self._pending = text[stop:]
+            too_long = len(self._pending) > MAX_ROW_BYTES
+            fault = _UNCLOSED if broken else _TOO_LONG if too_long else None
+            if stop or fault:
+                yield partial(self._parse, text, stop, fault)
+            if fault or self._ended:
+                return
+
+    def _parse(self, text: bytes, stop: int, fault: str | None) -> Rows:
+        if not text.isascii() and (invalid := _first_invalid_byte(text[:stop])) is not None:
+            stop, fault = self._cutter.cut(text[:invalid], final=False)[0], self._not_text
+        ragged = _RaggedRows(self.delimiter)
+        columns = self._parse_columns(text, stop, ragged)
+        if ragged.first is not None:
+            good, row = ragged.first
+            columns = [cells[:good] for cells in columns]
+            cells = counted(row.actual_columns, "cell")
+            fault = f"has {cells} where the table has {self._width}: {quoted(row.text)}"
+        columns, blank = without_blank_rows(columns)
+        if self._width > len(self.names):
+            extra = pc.ascii_trim_whitespace(columns.pop())
+            if len(filled := np.flatnonzero(np.diff(text_bytes(extra)[1]))):
+                good = int(filled[0])
+                columns = [cells[:good] for cells in columns]
+                fault = f"has a cell beyond the last column: {quoted(extra[good].as_py())}"
+        return Rows(len(columns[0]), dict(zip(self.names, columns, strict=True)), fault, blank)
+
+    def _parse_columns(self, text: bytes, stop: int, ragged: "_RaggedRows") -> list[Any]:
+        if stop == 0:
+            return [pa.nulls(0, pa.string())] * self._width
+        keys = [str(position) for position in range(self._width)]
+        table = arrow_csv.read_csv(
+            pa.py_buffer(memoryview(text)[:stop]),
+            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=stop + 1),
+            arrow_csv.ParseOptions(
+                delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=ragged
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()),
+                check_utf8=False,
+                strings_can_be_null=True,
+                null_values=[""],
+            ),
+        )
+        return [one_chunk(column) for column in table.columns]
+
+
+class _RaggedRows:
+    """Skips blank rows of the wrong length, and remembers the first that is not blank."""
+
+    def __init__(self, delimiter: str) -> None:
+        self._blanks = f"{delimiter} \t\r\n\x1a"
+        self._skipped = 0
+        self.first: tuple[int, Any] | None = None
+
+    def __call__(self, row: Any) -> str:
+        if self.first is None and row.text.strip(self._blanks):
+            self.first = (row.number - 1 - self._skipped, row)
+        self._skipped += 1
+        return "skip"
+
+
+def _first_invalid_byte(text: bytes) -> int | None:
+    try:
+        text.decode()
+    except UnicodeDecodeError as error:
+        return error.start
+    return None

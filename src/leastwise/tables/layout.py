@@ -1,0 +1,118 @@
+"""Find the header among the first rows of a file or sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from leastwise.errors import DataError
+from leastwise.notes import Note, counted, listed
+from leastwise.tables.cells import MISSING_MARKS
+from leastwise.tables.names import check_width, loose, quoted, tidy, unique_names
+
+SAMPLE_ROWS = 60
+_VALUE = re.compile(r"[-+($€£ ]*\.?\d[\d.,:/ -]*(?:[eE][+-]?\d+|T[\d:.+Z-]+)?[%)€]?")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    # How many of the sampled rows stand above the data.
+    skip: int
+    # Cells in a data row. Those past the named columns must be empty.
+    width: int
+    notes: list[Note]
+
+
+def find_layout(
+    sample: Sequence[Row], header: bool | None, origin: str, expected: Collection[str]
+) -> Layout:
+    """`expected` are names that the caller will ask for; a row that has them is the header."""
+    rows = {index: [tidy(cell) for cell in row] for index, row in enumerate(sample)}
+    rows = {index: row for index, row in rows.items() if any(row)}
+    if not rows:
+        raise DataError(f"{origin} is empty")
+    positions, filled = list(rows), list(rows.values())
+    check_width(max(map(len, filled)), origin)
+    first = _count_titles(filled)
+    top, body = filled[first], filled[first + 1 :]
+    notes = []
+    if first:
+        title = quoted(next(filter(None, filled[0])))
+        message = f"Skipped {counted(first, 'row')} above the table in {origin}, from {title}."
+        notes.append(Note("rows_skipped", message, warns=False))
+    if header is False:
+        names = [f"column_{number}" for number in range(1, len(top) + 1)]
+        return Layout(names, positions[first], len(names), notes)
+    is_named = bool(expected) and set(map(loose, expected)) <= set(map(loose, top))
+    if header is None and not is_named and _looks_like_data(top, body):
+        raise DataError(
+            f"{origin} seems to have no header: it starts with {listed(map(quoted, top), 5)}. "
+            "Add a row of column names, pass --no-header to call the columns column_1, "
+            "column_2 and so on, or pass --header if these are the names"
+        )
+    width = len(top)
+    if body and all(len(row) == width + 1 for row in body):
+        if not any(row[-1] for row in body):
+            width += 1
+        elif _are_row_names([row[0] for row in body]):
+            top, width = ["", *top], width + 1
+    elif len(top) > 1 and not top[-1] and body and all(len(row) == width - 1 for row in body):
+        top, width = top[:-1], width - 1
+    return Layout(unique_names(top, origin), positions[first] + 1, width, notes)
+
+
+def _count_titles(rows: Sequence[Row]) -> int:
+    lengths = Counter(len(row) for row in rows)
+    usual = max(lengths, key=lambda length: (lengths[length], length))
+    for index, row in enumerate(rows[:-1]):
+        if not _is_title(row, rows[index + 1 :], usual):
+            return index
+    return len(rows) - 1
+
+
+def _is_title(row: Row, below: Sequence[Row], usual: int) -> bool:
+    """Whether a row is too empty to be the header, and a likelier one follows."""
+    names = set(filter(None, row))
+    if len(row) >= usual and len(names) >= usual - (not row[0]):
+        return False
+    is_sparse = len(names) <= max(1, usual // 2) or row[0].startswith("#")
+    for other in below:
+        others = set(filter(None, other))
+        if len(other) >= usual - 1 and len(others) > max(len(names), usual // 2):
+            # Text that is as good a header as this row's must not win over it by chance.
+            is_text = not any(map(_is_value, others))
+            if len(names) == 1 and row[0]:
+                return True
+            return is_text and (is_sparse or any(_is_value(c) for c in below[-1]))
+    return False
+
+
+def _is_value(cell: str) -> bool:
+    return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
+
+
+def _looks_like_data(top: Row, body: Sequence[Row]) -> bool:
+    """Whether a row has values wherever the rows below it have."""
+    numbered = [cell for cell in top if cell]
+    if len(numbered) > 1 and numbered == [str(number) for number in range(len(numbered))]:
+        return False  # As pandas names the columns of an array.
+    if not any(map(_is_value, top)):
+        return False
+    body = [row for row in body if len(row) == len(top)]
+    return not any(
+        cell not in MISSING_MARKS
+        and not _is_value(cell)
+        and sum(_is_value(row[column]) for row in body) > len(body) / 2
+        for column, cell in enumerate(top)
+    )
+
+
+def _are_row_names(cells: Sequence[str]) -> bool:
+    """Whether a column that has no header is R's row names, not a sign of misplaced delimiters."""
+    if all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        numbers = [int(cell) for cell in cells]
+        return numbers == sorted(set(numbers)) and (len(numbers) > 1 or numbers == [1])
+    return len(set(cells)) == len(cells) > 1 and all(cells) and not any(map(_is_value, cells))

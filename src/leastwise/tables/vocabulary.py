@@ -1,0 +1,113 @@
+"""The distinct labels of a column across chunks, and their final levels."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.tables import levels as level_rules
+from leastwise.tables.arrays import text_array
+from leastwise.tables.columns import Label, Labels
+from leastwise.tables.evidence import Piece
+from leastwise.tables.names import tidy
+from leastwise.tables.numbers import read_numbers
+
+MAX_LEVELS = 1_000_000
+# Text is given up on sooner if it is all but unique, or long.
+_MAX_UNIQUE_LEVELS = 200_000
+_MAX_BYTES = 64 << 20
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        self._codes: dict[Any, int] = {}
+        self._counts = np.zeros(0, np.int64)
+        self._cells = 0
+        self._bytes = 0.0
+        self._lookup: NDArray[Any] | None = None
+        # Whether every label came from a categorical type, and so is taken as it is.
+        self.declared = True
+        self.ordered = False
+        self.levels: list[Label] = []
+
+    def is_overrun_by(self, piece: Piece) -> bool:
+        """Whether the column is free text, with too many spellings to hold."""
+        size = max(len(self._codes), len(piece.levels))
+        cells = self._cells or len(piece.values)
+        unique = size > _MAX_UNIQUE_LEVELS and size > 0.99 * cells
+        return unique or size > MAX_LEVELS or self._bytes > _MAX_BYTES
+
+    def add(self, piece: Piece) -> NDArray[Any]:
+        """The piece's codes, translated to this vocabulary's."""
+        declared = isinstance(piece.levels, list)
+        labels = piece.levels if declared else piece.levels.to_pylist()
+        known, before = self._codes, len(self._codes)
+        own = [known.setdefault(label, len(known)) for label in labels]
+        self._counts = np.concatenate([self._counts, np.zeros(len(known) - before, np.int64)])
+        self._cells += len(piece.values)
+        self.ordered |= piece.ordered
+        codes: NDArray[Any] = piece.values
+        if not declared:
+            self.declared = False
+            self._bytes += piece.levels.nbytes * (len(known) - before) / max(len(labels), 1)
+            np.add.at(self._counts, own, piece.counts)
+        elif before == 0 and len(known) == len(labels):
+            return codes
+        return np.array([*own, -1], _code_dtype(len(known))).take(codes)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._codes
+
+    def spellings(self, missing: Collection[str]) -> list[str]:
+        return [s for s in self._codes if isinstance(s, str) and s and s not in missing]
+
+    def settle_numbers(self, decimal: str, is_missing: Callable[[str], bool]) -> None:
+        """Take each spelling as a number, or as itself if it is none."""
+        texts = [str(label) for label in self._codes]
+        values = read_numbers(text_array(texts), decimal).tolist()
+        labels: list[Any] = [
+            None if label is None or is_missing(text) else _number_label(text, value)
+            for label, text, value in zip(self._codes, texts, values, strict=True)
+        ]
+        self._settle(labels)
+
+    def settle_labels(self, missing: Collection[str], ignore_case: bool) -> None:
+        labels: list[Any] = list(self._codes)
+        if not self.declared:
+            labels = [(tidy(label) or None) if type(label) is str else label for label in labels]
+        if missing:
+            labels = [None if label in missing else label for label in labels]
+        counts: dict[str, int] = {}
+        for label, count in zip(labels, self._counts.tolist(), strict=True):
+            if type(label) is str:
+                counts[label] = counts.get(label, 0) + count
+        if merged := level_rules.merge_cases(counts, ignore_case):
+            labels = [merged.get(label, label) for label in labels]
+        self._settle(labels)
+
+    def _settle(self, labels: list[Any]) -> None:
+        if level_rules.label_kind(label for label in labels if label is not None) == "number":
+            labels = level_rules.whole_if_possible(labels)
+        distinct = dict.fromkeys(labels)
+        distinct.pop(None, None)
+        self.levels = list(distinct) if self.ordered else level_rules.sort_levels(distinct)
+        if self.levels != labels:
+            final = {level: code for code, level in enumerate(self.levels)}
+            lookup = [*(final.get(label, -1) for label in labels), -1]
+            self._lookup = np.array(lookup, _code_dtype(len(final)))
+        self._codes = {}
+
+    def finish(self, codes: NDArray[Any]) -> Labels:
+        return Labels(codes if self._lookup is None else self._lookup.take(codes), self.levels)
+
+
+def _number_label(text: str, value: float) -> Label:
+    if value != value:
+        return text
+    # Long identifiers have more digits than a float.
+    return (abs(value) >= 2**53 and level_rules.plain_number(text)) or value
+
+
+def _code_dtype(levels: int) -> type:
+    return np.int16 if levels < 2**15 else np.int32
