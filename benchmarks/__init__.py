@@ -1,0 +1,1 @@
+"""Races between leastwise and its peers. Start with `python -m benchmarks --list`."""

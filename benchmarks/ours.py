@@ -1,0 +1,100 @@
+"""leastwise as a contestant, always with its default solver and tolerance unless online."""
+
+from functools import partial
+
+from benchmarks.commands import LEASTWISE, Command, compile_bytecode
+from benchmarks.problems import TARGET
+from benchmarks.race import Contestant
+
+entry = partial(Contestant, "leastwise", compiles=True)
+
+
+def estimator(problem, **options):
+    """A function that makes a new estimator, set to solve the same problem as the peers."""
+    import leastwise
+
+    kind = leastwise.LinearRegression if problem.linear else leastwise.LogisticRegression
+    return partial(kind, **{"l2": problem.l2, "l1": problem.l1, "standardize": False} | options)
+
+
+def fit(**options):
+    def prepare(problem, _):
+        new = estimator(problem, **options)
+        return lambda: new().fit(problem.X, problem.y, sample_weight=problem.weights)
+
+    return entry("", prepare)
+
+
+def choose(penalty):
+    """Cross-validate `penalty`, "l1" or "l2", over the problem's grid."""
+
+    def prepare(problem, _):
+        return fit(**{penalty: problem.grid.tolist()}).prepare(problem, None)
+
+    return entry("", prepare)
+
+
+def after_fit(method, inputs):
+    """Time a fitted model's `method`, on the arguments that `inputs(problem)` gives."""
+
+    def prepare(problem, _):
+        model = FIT.prepare(problem, None)()
+        return partial(getattr(model, method), *inputs(problem))
+
+    return entry(method, prepare)
+
+
+def _fit_with_errors(problem, _):
+    call = FIT.prepare(problem, None)
+
+    def fit_and_summarize():
+        model = call()
+        if model.summary().to_dict()["terms"][0]["se"] is None:
+            raise ValueError("the summary has no standard errors")
+        return model
+
+    return fit_and_summarize
+
+
+def _fit_file(problem, _):
+    new = estimator(problem)
+    return lambda: new().fit(problem.path, TARGET)
+
+
+def _partial_fit(problem, _):
+    new = estimator(problem, standardize="auto")
+    return lambda: new().partial_fit(problem.X, problem.y, classes=[0, 1])
+
+
+def fit_command(path, *flags):
+    compile_bytecode("leastwise")
+    model = path.with_name("leastwise.json")
+    return Command([LEASTWISE, "fit", path, "--target", TARGET, "--out", model, *flags], model)
+
+
+def _fit_command(problem, _):
+    flags = ["--l2", problem.l2, "--no-standardize"] if problem.l2 else []
+    return fit_command(problem.path, *flags)
+
+
+def _stream_command(problem, _):
+    compile_bytecode("leastwise")
+    model = problem.path.with_name("leastwise.json")
+    # A stream cannot look ahead to see that its target has just two values.
+    flags = ["--target", TARGET, "--model", "logistic", "--out", model]
+    return Command([LEASTWISE, "stream", *flags], model, stdin=problem.path)
+
+
+def _load(path):
+    import leastwise
+
+    return leastwise.load(path)
+
+
+FIT = fit()
+FIT_WITH_ERRORS = entry("with summary", _fit_with_errors)
+FIT_FILE = entry("", _fit_file)
+ONLINE = fit(solver="online", max_iter=1, tol=0, standardize="auto")
+PARTIAL_FIT = entry("partial_fit", _partial_fit)
+FIT_COMMAND = entry("fit", _fit_command, _load)
+STREAM_COMMAND = entry("stream", _stream_command, _load)

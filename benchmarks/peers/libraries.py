@@ -1,0 +1,118 @@
+"""The peers beside scikit-learn that run inside Python."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.objective import Coefficients
+from benchmarks.peers.scikit import fitting
+from benchmarks.problems import TARGET
+from benchmarks.race import Contestant
+
+RIVER_ROWS = 10_000
+
+
+def glum(tol=1e-2):
+    def prepare(problem, tol):
+        from glum import GeneralizedLinearRegressor
+
+        penalty = problem.l2 + problem.l1
+        model = GeneralizedLinearRegressor(
+            family="normal" if problem.linear else "binomial",
+            alpha=penalty / problem.total_weight,
+            l1_ratio=problem.l1 / penalty if penalty else 0,
+            gradient_tol=tol,
+            categorical_format="{name}={category}",
+        )
+        return fitting(model, problem)
+
+    def read(model):
+        return Coefficients(model.coef_, model.intercept_, model.feature_names_)
+
+    return Contestant("glum", "", prepare, read, tol)
+
+
+def after_parquet(peer):
+    """`peer` on the problem's file, with the reading as part of its time."""
+
+    def prepare(problem, tol):
+        peer.prepare(problem, tol)  # For its imports.
+
+        def read_and_fit():
+            X = pd.read_parquet(problem.path)
+            y = X.pop(TARGET).to_numpy()
+            return peer.prepare(replace(problem, X=X, y=y), tol)()
+
+        return read_and_fit
+
+    return replace(peer, method=f"{peer.method} after pandas".strip(), prepare=prepare)
+
+
+def skglm(tol=1e-2):
+    """For problems with an `l1` penalty alone."""
+
+    def prepare(problem, tol):
+        from skglm import Lasso, SparseLogisticRegression
+
+        kind = Lasso if problem.linear else SparseLogisticRegression
+        return fitting(kind(problem.l1 / problem.total_weight, tol=tol), problem)
+
+    return Contestant("skglm", "", prepare, tol=tol, compiles=True)
+
+
+def liblinear(method, tol):
+    # The dual solver cannot leave the intercept unpenalized; the gap shows what that costs.
+    flags = {"primal": "-s 0 -R", "dual": "-s 7", "l1": "-s 6 -R"}[method]
+
+    def prepare(problem, tol):
+        from liblinear.liblinearutil import train
+
+        options = f"{flags} -B 1 -c {1 / (problem.l2 + problem.l1)} -e {tol} -q"
+        return partial(train, problem.y, problem.X, options)
+
+    def read(model):
+        return Coefficients(*model.get_decfun(model.get_labels().index(1)))
+
+    return Contestant("LIBLINEAR", method, prepare, read, tol)
+
+
+def _statsmodels(problem, tol):
+    """Unpenalized whatever the problem says, as its penalized solvers are far slower."""
+    from statsmodels.discrete.discrete_model import Logit
+    from statsmodels.regression.linear_model import OLS
+
+    X = np.column_stack([problem.X, np.ones(len(problem.y))])
+    if problem.linear:
+        return lambda: OLS(problem.y, X).fit()
+    return lambda: Logit(problem.y, X).fit(disp=False, tol=tol)
+
+
+def statsmodels(tol=None):
+    def read(fit):
+        return Coefficients(fit.params[:-1], fit.params[-1])
+
+    return Contestant("statsmodels", "", _statsmodels, read, tol)
+
+
+def _river(problem, _):
+    from river.linear_model import LogisticRegression
+
+    rows = [dict(enumerate(row)) for row in np.asarray(problem.X)[:RIVER_ROWS].tolist()]
+    labels = problem.y[:RIVER_ROWS].astype(bool).tolist()
+
+    def learn():
+        model = LogisticRegression()
+        for row, label in zip(rows, labels, strict=True):
+            model.learn_one(row, label)
+        return model
+
+    return learn
+
+
+def _read_river(model):
+    return Coefficients([weight for _, weight in sorted(model.weights.items())], model.intercept)
+
+
+RIVER = Contestant("River", "learn_one", _river, _read_river, max_rows=RIVER_ROWS)

@@ -1,0 +1,136 @@
+"""The rules of a race: who runs, at which tolerance, how often and for how long."""
+
+import contextlib
+import math
+import tempfile
+from pathlib import Path
+
+from benchmarks.problems import Setting
+from benchmarks.race import Result
+from benchmarks.worker import Failure, Worker, preload
+
+ROUNDS, BUDGET = 5, 5.0  # By default, this many timings or this many seconds each.
+FAR_BEHIND, SLOW = 1.5, 1.5  # A peer that needs this multiple, and these seconds, runs once.
+CUT_OFF, SHORTEST_LIMIT, LONGEST_LIMIT = 2.0, 4.0, 90.0
+TIGHTENINGS = 6
+SWEEP = [10.0**-exponent for exponent in range(1, 9)]
+
+RULES = (
+    f"Times are medians of up to {ROUNDS} alternating runs, after a warm-up (the first call). "
+    "The gap is the objective's relative distance above the optimum, or above the best seen. "
+    "A peer's tolerance is tightened tenfold until it is accurate enough or too slow to win. "
+    f"A peer that is inaccurate, or takes over {SLOW} s and {FAR_BEHIND} times the fastest, runs "
+    f"once; one that takes over {SHORTEST_LIMIT:.0f} s and {CUT_OFF:.0f} times the fastest is cut "
+    "off. Memory is what a call adds at its peak, or all of a command's resident memory."
+)
+
+
+@contextlib.contextmanager
+def built(race, scale, seed):
+    with tempfile.TemporaryDirectory(prefix="leastwise-benchmark-") as folder:
+        yield race.recipe(Setting(scale, seed, Path(folder)))
+
+
+@contextlib.contextmanager
+def _recording_failure(result):
+    try:
+        yield
+    except Failure as failure:
+        result.failure = str(failure)
+
+
+def _attempt(worker, result, tol, limit=LONGEST_LIMIT):
+    result.tol = tol
+    worker.ask("prepare", tol)
+    result.warm_up = worker.ask("once", limit=limit)
+    result.first = result.first or result.warm_up
+    result.cost = worker.ask("cost")
+    if result.cost is not None and not math.isfinite(result.cost):
+        result.cost = math.inf
+
+
+def _set_gaps(results, optimum):
+    judged = [result for result in results if result.cost is not None]
+    best = min([optimum, *(result.cost for result in judged)])
+    for result in judged:
+        result.gap = result.cost / best - 1 if math.isfinite(result.cost) else math.inf
+
+
+def _fastest(race, results):
+    """The quickest warm-up of an accurate peer so far."""
+    accurate = (r.warm_up for r in results[1:] if r.warm_up and r.within(race.peer_accuracy))
+    return min(accurate, default=math.inf)
+
+
+def _qualify(race, worker, result, results, optimum):
+    """Warm a contestant up, at the loosest tolerance that is accurate enough."""
+    contestant = result.contestant
+    fastest = _fastest(race, results)
+    limit = min(max(CUT_OFF * fastest, SHORTEST_LIMIT), LONGEST_LIMIT)
+    if contestant.compiles or contestant.name in race.peer_targets:
+        limit = LONGEST_LIMIT
+    for step in range(TIGHTENINGS + 1):
+        _attempt(worker, result, contestant.tol and contestant.tol / 10**step, limit)
+        _set_gaps(results, optimum)
+        hopeless = step > 0 and result.warm_up > FAR_BEHIND * fastest
+        if contestant.tol is None or result.within(race.peer_accuracy) or hopeless:
+            return
+
+
+def _runs_on(race, result, results):
+    contestant = result.contestant
+    if contestant is race.ours or contestant.name in race.peer_targets:
+        return not result.failure
+    return result.within(race.peer_accuracy) and (
+        contestant.compiles or result.warm_up <= max(FAR_BEHIND * _fastest(race, results), SLOW)
+    )
+
+
+def run(race, problem, repeats=None):
+    """Return a result for each contestant, ours first."""
+    results = [Result(contestant) for contestant in race.contestants]
+    optimum = race.optimum(problem) if race.optimum else math.inf
+    with contextlib.ExitStack() as stack:
+        lanes = []
+        for result in results:
+            worker = stack.enter_context(Worker(race, result.contestant, problem))
+            lanes.append((result, worker))
+            with _recording_failure(result):
+                _qualify(race, worker, result, results, optimum)
+        lanes = [(result, worker) for result, worker in lanes if _runs_on(race, result, results)]
+        for _ in range(repeats or ROUNDS):
+            for result, worker in lanes:
+                if not result.failure and (repeats or sum(result.times) < BUDGET):
+                    with _recording_failure(result):
+                        result.times.append(worker.ask("sample"))
+    return results
+
+
+def sweep(race, problem):
+    """Run each peer at ever tighter tolerances, to find the one that its race should start at."""
+    results = []
+    for contestant in race.contestants:
+        with Worker(race, contestant, problem) as worker:
+            for tol in SWEEP if contestant.tol else [None]:
+                results.append(result := Result(contestant))
+                with _recording_failure(result):
+                    _attempt(worker, result, tol)
+                if result.failure:
+                    break
+    _set_gaps(results, race.optimum(problem) if race.optimum else math.inf)
+    return results
+
+
+def peaks(name, scale, seed, tolerances):
+    """Peak bytes by contestant. Call this in a process that has the allocator's defaults."""
+    from benchmarks.races import RACES
+
+    preload()
+    race, found = RACES[name], {}
+    with built(race, scale, seed) as problem:
+        for contestant in race.contestants:
+            if contestant.name in tolerances:
+                with Worker(race, contestant, problem) as worker, contextlib.suppress(Failure):
+                    worker.ask("prepare", tolerances[contestant.name])
+                    found[contestant.name] = worker.ask("peak")
+    return found
