@@ -30,7 +30,7 @@ MISSING_MARKS = frozenset(
     + ["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\N"]
 )
 # Every number and date matches this, and most labels do not.
-_COULD_BE_VALUE = r"^(?:[^\pL\d]*\d|[A-Z]{1,2}\$|[A-Za-z]{3,9}[-., ]|[+-]?(?i:inf))"
+_COULD_BE_VALUE = r"^(?:[^A-Za-z\d]*\d|[A-Z]{1,2}\$|[A-Za-z]{3,9}[-., ]|[+-]?(?i:inf))"
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,17 @@ class Rules:
     # The reading to take when a chunk allows several.
     prefer: str | None = None
     as_labels: bool = False
+    # Whether a chunk of integers such as 007 is taken for labels straight away.
+    spot_codes: bool = False
+    # Whether labels are examined for being numbers or dates at all.
+    read_labels: bool = True
 
 
 def examine_text(cells: Arrow, rules: Rules) -> Piece:
     """Examine an Arrow array of strings, which may be dictionary-encoded."""
     if not pa.types.is_dictionary(cells.type):
-        if not rules.as_labels and (piece := _examine_plain(cells, rules)):
+        piece = None if rules.as_labels else _examine_plain(cells, rules)
+        if piece and not (rules.spot_codes and piece.evidence.shows_codes):
             return piece
         cells = cells.dictionary_encode()
     codes = to_numpy(cells.indices, -1)
@@ -56,14 +61,18 @@ def examine_text(cells: Arrow, rules: Rules) -> Piece:
     evidence = Evidence(filled=int(counts[filled].sum()))
     if marked.any():
         evidence.marks = set(keep(spellings, marked).to_pylist())
-    readings = _Spellings(spellings, filled, codes, counts).read(evidence, rules)
-    if rules.as_labels or not readings:
+    readings = {}
+    if rules.read_labels:
+        readings = _Spellings(spellings, filled, codes, counts).read(evidence, rules)
+    if rules.as_labels or not readings or (rules.spot_codes and evidence.shows_codes):
         return Piece(codes, evidence, levels=spellings, counts=counts)
-    chosen = readings[rules.prefer if rules.prefer in readings else next(iter(readings))]
+    reading = rules.prefer if rules.prefer in readings else next(iter(readings))
+    chosen = readings[reading]
     lookup = np.full(len(spellings) + 1, np.nan)
     lookup[:-1][filled] = chosen
     values = lookup.take(codes)
-    if evidence.integers and evidence.filled == len(codes) and np.abs(chosen).max() < 2**53:
+    is_whole = evidence.integers and reading in DECIMAL_MARKS
+    if is_whole and evidence.filled == len(codes) and np.abs(chosen).max() < 2**53:
         values = values.astype(np.int64)
     same = frozenset(name for name, other in readings.items() if np.array_equal(other, chosen))
     return Piece(values, evidence, same)
@@ -84,6 +93,8 @@ def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
         return None
     first = int(present(cells).argmax()) if cells.null_count else 0
     first_cell = Cell(first, cells[first].as_py())
+    if first_cell.text[:1] not in "0123456789+-.iI":
+        return None
     if rules.date_format and np.isfinite(dates.read_formatted(first_cell.text, rules.date_format)):
         return None
     if (values := numbers.read_plain(cells)) is None:
@@ -137,7 +148,8 @@ class _Spellings:
             complete |= self._weigh(evidence, kind, readings)
         evidence.integers = False
         if evidence.readable.get("number") == evidence.filled:
-            evidence.currencies = numbers.currencies(self._cells)
+            signs = numbers.currencies(self._cells)
+            evidence.currencies = {sign: self._cell(first) for sign, first in signs.items()}
             if numbers.written_as_integers(self._cells):
                 evidence.integers = True
                 _weigh_codes(evidence, self._cells, self._counts)

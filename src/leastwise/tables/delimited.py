@@ -15,7 +15,7 @@ from leastwise.tables.layout import SAMPLE_ROWS, find_layout
 from leastwise.tables.names import check_width, quoted
 from leastwise.tables.options import ReadOptions
 from leastwise.tables.rows import Chunk, Rows, without_blank_rows
-from leastwise.tables.table import batch_rows
+from leastwise.tables.table import LEAST_BATCH_ROWS, batch_rows
 from leastwise.tables.text import (
     MAX_ROW_BYTES,
     SAMPLE_BYTES,
@@ -27,7 +27,9 @@ from leastwise.tables.text import (
 # In order of preference: a comma that fits as well as a semicolon is a decimal mark.
 _DELIMITERS = "\t;|,"
 _NOT_DELIMITERS = bytes(set(range(256)) - set(_DELIMITERS.encode()))
-_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 1 << 16, 32 << 20
+# The least and the most text to parse at once.
+CHUNK_BYTES = (1 << 16, 32 << 20)
+_LIVE_CHUNK_BYTES = 4 << 20
 _UNCLOSED = 'has a quote (") that is never closed'
 _TOO_LONG = f"is longer than {MAX_ROW_BYTES >> 20} MB, or has a quote that is never closed"
 
@@ -72,15 +74,16 @@ class DelimitedText:
         self._is_padded = self.delimiter != " " and f'{self.delimiter} "'.encode() in head
         lines = self._first_lines(head, origin)
         sample = [self._split(line, origin) for line in lines]
-        layout = find_layout(sample, options.header, origin, expected)
+        is_quoted = bool(lines) and lines[-1].startswith(b'"')
+        layout = find_layout(sample, options.header, origin, expected, is_quoted)
         self.names, self.notes, self._width = layout.names, layout.notes, layout.width
         self._check_header(b"".join(lines[: layout.skip]), origin, options)
         self._pending = self._pending[sum(map(len, lines[: layout.skip])) :]
         row_bytes = sum(map(len, lines[layout.skip :])) / max(len(lines) - layout.skip, 1)
         # Several chunks are in flight at once, each at a few times its size.
-        most = min(_MOST_CHUNK_BYTES, max(options.memory_bytes // 48, 2000 * row_bytes))
-        size = min(batch_rows(self._width) * row_bytes, most, _MOST_CHUNK_BYTES)
-        self._chunk_bytes = 4 << 20 if live else max(int(size), _LEAST_CHUNK_BYTES)
+        affordable = max(options.memory_bytes // 48, LEAST_BATCH_ROWS * row_bytes)
+        size = min(batch_rows(self._width) * row_bytes, affordable)
+        self._chunk_bytes = int(np.clip(_LIVE_CHUNK_BYTES if live else size, *CHUNK_BYTES))
 
     def _read_more(self, size: int) -> None:
         block = self._reader.read(size)
@@ -111,7 +114,7 @@ class DelimitedText:
             rest = self._pending[len(head) :]
             head = self._cutter.without_padding(head)
             self._pending = head + rest
-        stop, _ = self._cutter.cut(head, final=True)
+        stop, _ = self._cutter.cut(head, len(head), final=True)
         if head.strip() and not head[:stop].strip():
             raise DataError(f"the header of {origin} {_UNCLOSED}")
         lines, filled = [], 0
@@ -146,28 +149,32 @@ class DelimitedText:
         return f"is not valid {self._reader.encoding} text: pass --encoding (such as cp1252)"
 
     def chunks(self, needed: Sequence[str] = ()) -> Iterator[Chunk]:
-        is_due = self._live
+        window = self._chunk_bytes
         while True:
-            if not self._ended and not is_due:
-                self._read_more(max(self._chunk_bytes - len(self._pending), self._chunk_bytes // 2))
-                if not self._live and not self._ended and len(self._pending) < self._chunk_bytes:
-                    continue
-            is_due = False
+            while not (self._live or self._ended) and len(self._pending) <= window:
+                self._read_more(window + SAMPLE_BYTES - len(self._pending))
             if self._is_padded:
                 self._pending = self._cutter.without_padding(self._pending)
             text = self._pending
-            stop, broken = self._cutter.cut(text, self._ended)
+            is_all = len(text) <= window
+            end = len(text) if is_all and self._ended else end_of_last_line(text, window)
+            stop, broken = self._cutter.cut(text, end, final=is_all and self._ended)
             self._pending = text[stop:]
-            too_long = len(self._pending) > MAX_ROW_BYTES
+            too_long = stop == 0 and min(window, len(text)) > MAX_ROW_BYTES
             fault = _UNCLOSED if broken else _TOO_LONG if too_long else None
             if stop or fault:
                 yield partial(self._parse, text, stop, fault)
-            if fault or self._ended:
+            if fault or (is_all and self._ended):
                 return
+            if is_all:
+                self._read_more(max(window - len(self._pending), SAMPLE_BYTES))
+            else:
+                window = self._chunk_bytes if stop else min(2 * window, MAX_ROW_BYTES + 1)
 
     def _parse(self, text: bytes, stop: int, fault: str | None) -> Rows:
         if not text.isascii() and (invalid := _first_invalid_byte(text[:stop])) is not None:
-            stop, fault = self._cutter.cut(text[:invalid], final=False)[0], self._not_text
+            stop, _ = self._cutter.cut(text, end_of_last_line(text, invalid), final=False)
+            fault = self._not_text
         ragged = _RaggedRows(self.delimiter)
         columns = self._parse_columns(text, stop, ragged)
         if ragged.first is not None:

@@ -8,6 +8,8 @@ from leastwise.tables.column_type import DATE_ORDERS, DECIMAL_MARKS
 READINGS = {"date": DATE_ORDERS, "number": DECIMAL_MARKS}
 # More distinct strays than this are a vocabulary, not slips.
 FEW_SPELLINGS = 3
+# Odd cells up to this share of a column do not change its kind.
+STRAY_SHARE = 0.05
 
 
 class Cell(NamedTuple):
@@ -28,7 +30,7 @@ class Evidence:
     disputes: dict[str, Cell] = field(default_factory=dict)
     # The spellings of a missing value that occur.
     marks: set[str] = field(default_factory=set)
-    currencies: set[str] = field(default_factory=set)
+    currencies: dict[str, Cell] = field(default_factory=dict)
     # The most distinct numbers seen in one chunk.
     variety: int = 0
     integers: bool = True
@@ -51,15 +53,25 @@ class Evidence:
             for row, text in cells:
                 if len(known) <= FEW_SPELLINGS and all(text != cell.text for cell in known):
                     known.append(Cell(start + row, text))
-        for firsts, news in ((self.failures, later.failures), (self.disputes, later.disputes)):
+        for firsts, news in (
+            (self.failures, later.failures),
+            (self.disputes, later.disputes),
+            (self.currencies, later.currencies),
+        ):
             for key in news.keys() - firsts.keys():
                 firsts[key] = Cell(start + news[key].row, news[key].text)
         self.marks |= later.marks
-        self.currencies |= later.currencies
         self.variety = max(self.variety, later.variety)
         self.integers &= later.integers
         self.zero_led += later.zero_led
         self.widths |= later.widths
+
+    @property
+    def shows_codes(self) -> bool:
+        """Whether integers are written as codes are, with leading zeros."""
+        if not (self.integers and self.zero_led):
+            return False
+        return len(self.widths) == 1 or self.zero_led > STRAY_SHARE * self.filled
 
     def possible(self, kind: str) -> list[str]:
         return [reading for reading in READINGS[kind] if reading not in self.failures]

@@ -75,6 +75,8 @@ class FileTable(Table):
                     self.names, self._setting.delimiter = source.names, source.delimiter
                     readers = readers or request.readers(self.names, self._setting)
                     verbatim = request.verbatim_names(self.names)
+                elif source.delimiter == ";":
+                    self._setting.delimiter = ";"  # The dialect that leaves the most in doubt.
                 assert readers is not None
                 self._check_columns(file, source, request)
                 self._read_file(file, source, readers, verbatim)

@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.tables import containers, native
 from leastwise.tables.column_type import ColumnType
 from leastwise.tables.columns import Batch, Column, Labels
-from leastwise.tables.levels import label_kind, sort_levels
+from leastwise.tables.levels import final_levels, label_kind
 from leastwise.tables.options import DEFAULT_OPTIONS, ReadOptions
 from leastwise.tables.reader import ColumnReader
 from leastwise.tables.table import Request, Table, batch_rows
@@ -115,11 +115,7 @@ def open_column(
 def _exact_column(raw: native.Raw, expected: ColumnType | None) -> tuple[ColumnType, Column]:
     if not isinstance(raw, native.Declared):
         raw = native.declare(raw) if isinstance(raw, np.ndarray) else raw.as_labels()
-    distinct = [level for level in dict.fromkeys(raw.levels) if level is not None]
-    levels = distinct if raw.ordered else sort_levels(distinct)
-    codes = raw.codes
-    if levels != raw.levels:
-        final = {level: code for code, level in enumerate(levels)}
-        codes = np.array([*(final.get(level, -1) for level in raw.levels), -1]).take(codes)
+    levels, lookup = final_levels(raw.levels, raw.ordered)
+    codes = raw.codes if lookup is None else lookup.take(raw.codes)
     found = ColumnType("category", ordered=raw.ordered, labels=label_kind(levels))
     return expected or found, Labels(codes, levels)

@@ -27,9 +27,16 @@ class Layout:
 
 
 def find_layout(
-    sample: Sequence[Row], header: bool | None, origin: str, expected: Collection[str]
+    sample: Sequence[Row],
+    header: bool | None,
+    origin: str,
+    expected: Collection[str],
+    is_quoted: bool = False,
 ) -> Layout:
-    """`expected` are names that the caller will ask for; a row that has them is the header."""
+    """`expected` are names that the caller will ask for; a row that has them is the header.
+
+    `is_quoted` says that rows start with a quoted cell, as R's row names do.
+    """
     rows = {index: [tidy(cell) for cell in row] for index, row in enumerate(sample)}
     rows = {index: row for index, row in rows.items() if any(row)}
     if not rows:
@@ -57,7 +64,7 @@ def find_layout(
     if body and all(len(row) == width + 1 for row in body):
         if not any(row[-1] for row in body):
             width += 1
-        elif _are_row_names([row[0] for row in body]):
+        elif is_quoted and len({row[0] for row in body}) == len(body):
             top, width = ["", *top], width + 1
     elif len(top) > 1 and not top[-1] and body and all(len(row) == width - 1 for row in body):
         top, width = top[:-1], width - 1
@@ -66,27 +73,32 @@ def find_layout(
 
 def _count_titles(rows: Sequence[Row]) -> int:
     lengths = Counter(len(row) for row in rows)
-    usual = max(lengths, key=lambda length: (lengths[length], length))
+    width = max(lengths, key=lambda length: (lengths[length], length))
+    full = max(sum(map(bool, row)) for row in rows if len(row) == width)
     for index, row in enumerate(rows[:-1]):
-        if not _is_title(row, rows[index + 1 :], usual):
+        if not _is_title(row, rows[index + 1 :], width, full):
             return index
     return len(rows) - 1
 
 
-def _is_title(row: Row, below: Sequence[Row], usual: int) -> bool:
-    """Whether a row is too empty to be the header, and a likelier one follows."""
-    names = set(filter(None, row))
-    if len(row) >= usual and len(names) >= usual - (not row[0]):
+def _is_title(row: Row, below: Sequence[Row], width: int, full: int) -> bool:
+    """Whether a row is too empty to be the header, and a likelier one follows.
+
+    Most rows have `width` cells, of which at most `full` are filled.
+    """
+    cells = list(filter(None, row))
+    names = len(set(cells))
+    if all(map(_is_value, cells)) or (len(row) >= width and names >= full - (not row[0])):
         return False
-    is_sparse = len(names) <= max(1, usual // 2) or row[0].startswith("#")
     for other in below:
         others = set(filter(None, other))
-        if len(other) >= usual - 1 and len(others) > max(len(names), usual // 2):
-            # Text that is as good a header as this row's must not win over it by chance.
-            is_text = not any(map(_is_value, others))
-            if len(names) == 1 and row[0]:
+        if len(other) >= width - 1 and len(others) > max(names, full // 2):
+            if len(cells) == 1 and row[0]:
                 return True
-            return is_text and (is_sparse or any(_is_value(c) for c in below[-1]))
+            # In a table of text alone, a row of data would pass for a header just as well.
+            is_sparse = len(cells) <= full // 2 or row[0].startswith("#")
+            has_values = any(any(map(_is_value, later)) for later in below)
+            return (is_sparse or has_values) and not any(map(_is_value, others))
     return False
 
 
@@ -108,11 +120,3 @@ def _looks_like_data(top: Row, body: Sequence[Row]) -> bool:
         and sum(_is_value(row[column]) for row in body) > len(body) / 2
         for column, cell in enumerate(top)
     )
-
-
-def _are_row_names(cells: Sequence[str]) -> bool:
-    """Whether a column that has no header is R's row names, not a sign of misplaced delimiters."""
-    if all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        numbers = [int(cell) for cell in cells]
-        return numbers == sorted(set(numbers)) and (len(numbers) > 1 or numbers == [1])
-    return len(set(cells)) == len(cells) > 1 and all(cells) and not any(map(_is_value, cells))

@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"[+-]?(?:(\d{1,40})|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"
 
 
 def label_kind(levels: Iterable[object]) -> LabelKind:
-    kinds = set(map(type, levels))
+    kinds = set(map(type, levels)) - {type(None)}
     if kinds == {bool}:
         return "bool"
     return "number" if kinds and kinds <= {int, float} else "text"
@@ -46,24 +46,47 @@ def are_answers(spellings: Iterable[object]) -> bool:
     )
 
 
-def merge_cases(counts: dict[str, int], ignore_case: bool) -> dict[str, Label]:
-    """The level of each spelling that gives way to another."""
-    words = set(map(str.casefold, counts))
+def merge_cases(
+    spellings: Sequence[Any], counts: NDArray[Any], ignore_case: bool
+) -> dict[str, Label]:
+    """The level of each spelling that gives way to another. Spellings may be repeated."""
+    texts = [spelling for spelling in spellings if type(spelling) is str]
+    words = set(map(str.casefold, texts))
     if words and words <= {"false", "true"}:
-        return {spelling: _TRUTH[spelling.casefold()] for spelling in counts}
-    if len(words) == len(counts):
+        return {spelling: _TRUTH[spelling.casefold()] for spelling in texts}
+    if len(words) == len(texts):
         return {}
+    totals = dict.fromkeys(texts, 0)
+    for spelling, count in zip(spellings, counts.tolist(), strict=True):
+        if spelling in totals:
+            totals[spelling] += count
     if not (ignore_case or are_answers(words)):
         words = {word for pair in _ANSWER_PAIRS[:2] if words >= set(pair) for word in pair}
     commonest: dict[str, str] = {}
     merged: dict[str, Label] = {}
-    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
+    for spelling in sorted(totals, key=lambda spelling: (-totals[spelling], spelling)):
         if (word := spelling.casefold()) in words:
             merged[spelling] = commonest.setdefault(word, spelling)
     return merged
 
 
-def sort_levels(levels: Collection[Label]) -> list[Label]:
+def final_levels(labels: Sequence[Any], ordered: bool) -> tuple[list[Label], NDArray[Any] | None]:
+    """The distinct labels in order, and a lookup of their new codes unless none has changed."""
+    distinct = dict.fromkeys(labels)
+    distinct.pop(None, None)
+    levels = list(distinct) if ordered else _sorted(distinct)
+    if levels == labels:
+        return levels, None
+    final = {level: code for code, level in enumerate(levels)}
+    return levels, code_lookup([final.get(label, -1) for label in labels], len(levels))
+
+
+def code_lookup(codes: Sequence[int], levels: int) -> NDArray[Any]:
+    """A table from old codes to these, in which the code -1 stays -1."""
+    return np.array([*codes, -1], np.int16 if levels < 2**15 else np.int32)
+
+
+def _sorted(levels: Collection[Label]) -> list[Label]:
     # "no" must come before "Yes", or the wrong class would be the positive one.
     if are_answers(levels):
         return sorted(levels, key=lambda level: (str(level).casefold(), str(level)))
@@ -75,8 +98,10 @@ def sort_levels(levels: Collection[Label]) -> list[Label]:
 
 def similar_levels(name: str, levels: Sequence[Label]) -> Note | None:
     texts = [level for level in levels if isinstance(level, str)]
-    keys = [unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in texts]
-    if len(set(keys)) == len(keys):
+    # One pass over the joined text is several times quicker than a pass over each level.
+    joined = unicodedata.normalize("NFKC", "\0".join([*texts, ""])).casefold()
+    keys = joined.replace(".\0", "\0").split("\0")[:-1]
+    if len(set(keys)) == len(keys) or len(keys) != len(texts):
         return None
     groups: dict[str, list[str]] = {}
     for key, text in zip(keys, texts, strict=True):
@@ -112,7 +137,8 @@ def match_levels(
     found = np.array([exact.get(level, -1) for level in seen], np.intp)
     if len(unmatched := np.flatnonzero(found < 0)) == 0:
         return found
-    answers = are_answers(known)
+    words = {level.casefold() for level in known if isinstance(level, str)}
+    answers = are_answers(known) or words >= {"no", "yes"}
     fold = type.ignore_case
     by_key: dict[Hashable, int] = {}
     for index, level in enumerate(known):
@@ -134,7 +160,7 @@ def _keys(level: Label, fold: bool, answers: bool, is_known: bool) -> list[Hasha
         return [("number", level), ("numeral", level)] if not is_known else [("number", level)]
     text = tidy(level)
     word = text.casefold()
-    keys: list[Hashable] = [word if fold or word in ("yes", "no", "true", "false") else text]
+    keys: list[Hashable] = [word if fold else text]
     if word in _TRUTH and (answers or word in ("true", "false")):
         keys.append(("number", _TRUTH[word]))
     elif (number := plain_number(text)) is not None:

@@ -5,7 +5,7 @@ Arrow array of text, or `Unusable`.
 """
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
@@ -87,7 +87,8 @@ def from_arrow(array: Arrow) -> Raw:
         return pa.nulls(len(array), pa.string())
     if types.is_decimal(kind):
         # The direct cast is not correctly rounded.
-        return array.cast(pa.string())
+        digits = array.cast(pa.string())
+        return digits if kind.scale == 0 else ArrowNumbers(digits.cast(pa.float64()))
     if types.is_date(kind):
         array = array.cast(pa.timestamp("ms"))
     if types.is_timestamp(array.type):
@@ -156,8 +157,10 @@ def _is_missing(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def as_labels(values: Iterable[Any]) -> list[Label | None]:
-    return [value if type(value) is str else _as_label(value) for value in values]
+def as_labels(values: Collection[Any]) -> list[Label | None]:
+    if set(map(type, values)) <= {str, int, bool}:
+        return list(values)
+    return list(map(_as_label, values))
 
 
 def _as_label(value: Any) -> Label | None:

@@ -102,6 +102,9 @@ def read_numbers(cells: Arrow, decimal: str) -> NDArray[np.float64]:
     return values
 
 
-def currencies(cells: Arrow) -> set[str]:
-    data = text_bytes(cells)[0].tobytes()
-    return {sign for sign in "$€£¥₹₩₽₺₪" if sign.encode() in data}
+def currencies(cells: Arrow) -> dict[str, int]:
+    """Each currency sign that occurs, and the first cell that has it."""
+    data, offsets = text_bytes(cells)
+    text = data.tobytes()
+    found = {sign: text.find(sign.encode()) for sign in "$€£¥₹₩₽₺₪"}
+    return {s: int(np.searchsorted(offsets, at, "right")) - 1 for s, at in found.items() if at >= 0}

@@ -55,6 +55,7 @@ class ColumnReader:
         self._blank_starts: set[int] = set()
         self._dtype: np.dtype[Any] | None = None
         self._sentinels: list[float] = []
+        self._has_labels = False
         self._is_category = False
 
     def _first_rules(self) -> Rules:
@@ -63,15 +64,22 @@ class ColumnReader:
         date_format = options.date_format
         prefer = options.decimal or ("," if self.setting.delimiter == ";" else None)
         if expected:
-            na = expected.missing if options.na is None else na
+            na += tuple(word for word in expected.missing if word not in na)
             date_format = (date_format or expected.date_format) if expected.kind == "date" else None
         if date_format and not prefer:
             prefer = order_of(date_format)
-        return Rules(na, date_format, prefer, self.categorical)
+        read_labels = not (expected and self.categorical and expected.labels != "number")
+        return Rules(na, date_format, prefer, self.categorical, not expected, read_labels)
 
     @property
     def levels(self) -> list[Label]:
         return self._vocabulary.levels if self._vocabulary else []
+
+    @property
+    def hint(self) -> str | None:
+        """The reading for a later file to take where its own cells leave that open."""
+        # A point is no news in a comma-separated file, and no guide to another dialect.
+        return None if (self.proven, self.setting.delimiter) == (".", ",") else self.proven
 
     def again(self) -> "ColumnReader":
         rules = self.retry or self.rules
@@ -123,6 +131,8 @@ class ColumnReader:
             return piece.values
         if piece.evidence.filled == 0:
             self._blank_starts.add(start)
+        else:
+            self._has_labels = True
         vocabulary = self._vocabulary = self._vocabulary or Vocabulary()
         if piece.counts is not None and not self.categorical and vocabulary.is_overrun_by(piece):
             self.is_free_text, self._vocabulary = True, None
@@ -132,9 +142,10 @@ class ColumnReader:
     def _kind(self) -> Kind:
         if self.expected:
             return self.expected.kind
-        if self.categorical or (self._vocabulary and self._vocabulary.declared):
+        is_declared = self._vocabulary and self._vocabulary.declared and self._agreed is None
+        if self.categorical or is_declared:
             return "category"
-        kind = kind_of(self.evidence)
+        kind = "category" if self.rules.as_labels else kind_of(self.evidence)
         return "text" if kind == "category" and self.is_free_text else kind
 
     def share_findings(self) -> None:
@@ -157,7 +168,7 @@ class ColumnReader:
         found = self._settle_category() if self._is_category else self._settle_values(kind)
         return self.expected or found
 
-    def _reading(self, kind: str) -> tuple[str, bool]:
+    def _reading(self, kind: str) -> str:
         hint = self.expected.reading if self.expected else None
         reading, mattered = choose_reading(
             self.name, kind, self.evidence, self.setting, self.proven or hint
@@ -167,17 +178,15 @@ class ColumnReader:
             raise self.setting.fault(self.name, cell, f"is not written like the {kind}s before it")
         if mattered:
             self.proven = reading
-        return reading, mattered
+        return reading
 
     def _settle_values(self, kind: Kind) -> ColumnType:
-        reading, mattered = self._reading(kind)
-        if self._agreed is not None and reading not in self._agreed:
-            self.retry = replace(self.rules, prefer=reading)
+        reading = self._reading(kind)
+        if self._has_labels or (self._agreed is not None and reading not in self._agreed):
+            self.retry = replace(self.rules, prefer=reading, spot_codes=False)
         if kind == "number":
             numbers = (level_rules.plain_number(word.replace(",", ".")) for word in self.rules.na)
             self._sentinels = [float(number) for number in numbers if number is not None]
-            # A point is no news in a comma-separated file, and no guide to another dialect.
-            mattered &= reading == "," or self.setting.delimiter != ","
         if self._dtype is None or self._blank_starts:
             self._dtype = np.dtype(np.float64)
         self._vocabulary = None
@@ -185,7 +194,7 @@ class ColumnReader:
             kind,
             whole=kind == "number" and self.evidence.integers and self.evidence.filled > 0,
             missing=self.rules.na,
-            reading=reading if mattered else None,
+            reading=self.hint,
             date_format=self.rules.date_format if kind == "date" else None,
         )
 
@@ -208,7 +217,7 @@ class ColumnReader:
         return ColumnType(
             "category",
             ordered=vocabulary.ordered,
-            labels=level_rules.label_kind(vocabulary.levels),
+            labels=vocabulary.label_kind,
             ignore_case=ignore_case,
             missing=missing,
         )
@@ -223,7 +232,7 @@ class ColumnReader:
             return None
         if evidence.strays.get("number") or not evidence.possible("number"):
             return (evidence.possible("number") or ".")[0] if self.expected else None
-        return self._reading("number")[0]
+        return self._reading("number")
 
     def _missing_labels(self, vocabulary: Vocabulary) -> tuple[str, ...]:
         if self.setting.options.na is not None:

@@ -141,9 +141,9 @@ class CsvStream:
                 reader.settle()
             columns[reader.name] = reader.finish(stored[reader.name], 0)
         for (_, lasting), (_, reader) in zip(self._readers, readers, strict=True):
-            if lasting.proven != reader.proven:
-                lasting.proven = reader.proven
-                self.types[reader.name] = replace(self.types[reader.name], reading=reader.proven)
+            lasting.proven = reader.proven
+            if reader.hint:
+                self.types[reader.name] = replace(self.types[reader.name], reading=reader.hint)
         return Batch(self.rows, rows.count, columns)
 
 

@@ -13,12 +13,12 @@ from leastwise.tables.names import find_column
 from leastwise.tables.reader import ColumnReader
 from leastwise.tables.verdicts import Setting, row_number
 
-_BATCH_ROWS, _LEAST_BATCH_ROWS = 65_536, 2_000
+_BATCH_ROWS, LEAST_BATCH_ROWS = 65_536, 2_000
 _BATCH_BYTES = 6 << 20
 
 
 def batch_rows(columns: int) -> int:
-    return max(_LEAST_BATCH_ROWS, min(_BATCH_ROWS, _BATCH_BYTES // (8 * max(columns, 1))))
+    return max(LEAST_BATCH_ROWS, min(_BATCH_ROWS, _BATCH_BYTES // (8 * max(columns, 1))))
 
 
 @dataclass(frozen=True)

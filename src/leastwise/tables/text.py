@@ -66,9 +66,9 @@ class RowCutter:
         self._padded = re.compile(rb"%s *+(%s)" % (at_start, whole_cell))
         self._quoted = re.compile(cell)
 
-    def cut(self, text: bytes, final: bool) -> tuple[int, bool]:
-        """The length of the complete rows, and whether the next has a quote that never closes."""
-        stop = len(text) if final else end_of_last_line(text, len(text))
+    def cut(self, text: bytes, stop: int, final: bool) -> tuple[int, bool]:
+        """The end of the last complete row up to the line end `stop`, and whether the row after
+        it has a quote that never closes. `final` says that no text will follow."""
         if b'"' not in text or (quote := self._sound_until(text, stop)) == stop:
             return stop, False
         broken = final or bool(self._whole_cell.match(text, quote, stop))

@@ -8,13 +8,12 @@ from leastwise.errors import DataError
 from leastwise.notes import listed
 from leastwise.tables.column_type import DATE_ORDERS, Kind
 from leastwise.tables.dates import order_of
-from leastwise.tables.evidence import FEW_SPELLINGS, READINGS, Cell, Evidence
+from leastwise.tables.evidence import FEW_SPELLINGS, READINGS, STRAY_SHARE, Cell, Evidence
 from leastwise.tables.names import quoted
 from leastwise.tables.options import ReadOptions
 
 # More distinct numbers than this are measurements, not the names of groups.
 _MANY_NUMBERS = 20
-_STRAY_SHARE = 0.05
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*\s?((?:[^\W\d]|°)[^\d\s]{0,7})")
 
 
@@ -54,10 +53,10 @@ def kind_of(evidence: Evidence) -> Kind:
     if dates and dates == filled:
         return "date"
     if numbers == filled:
-        return "category" if _are_codes(evidence) else "number"
-    few = max(2, _STRAY_SHARE * filled)
+        return "category" if evidence.shows_codes else "number"
+    few = max(2, STRAY_SHARE * filled)
     if filled - numbers <= min(few, numbers):
-        return "category" if evidence.zero_led > few else "number"
+        return "number"
     if evidence.variety > _MANY_NUMBERS and len(evidence.strays["number"]) <= FEW_SPELLINGS:
         return "number"
     if dates >= filled / 2 and (
@@ -65,12 +64,6 @@ def kind_of(evidence: Evidence) -> Kind:
     ):
         return "date"
     return "category"
-
-
-def _are_codes(evidence: Evidence) -> bool:
-    if not (evidence.integers and evidence.zero_led):
-        return False
-    return len(evidence.widths) == 1 or evidence.zero_led > _STRAY_SHARE * evidence.filled
 
 
 def choose_reading(
@@ -81,7 +74,8 @@ def choose_reading(
         raise setting.fault(name, strays[0], _stray_advice(kind, strays[0]))
     if len(evidence.currencies) > 1:
         signs = listed(sorted(evidence.currencies))
-        raise DataError(f"column {quoted(name)} mixes the currencies {signs}: convert them to one")
+        cell = sorted(evidence.currencies.values())[1]
+        raise setting.fault(name, cell, f"mixes the currencies {signs}: convert them to one")
     possible = evidence.possible(kind)
     options = setting.options
     flag, stated = "--decimal", options.decimal

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from leastwise.tables import levels as level_rules
 from leastwise.tables.arrays import text_array
+from leastwise.tables.column_type import LabelKind
 from leastwise.tables.columns import Label, Labels
 from leastwise.tables.evidence import Piece
 from leastwise.tables.names import tidy
@@ -30,6 +31,7 @@ class Vocabulary:
         self.declared = True
         self.ordered = False
         self.levels: list[Label] = []
+        self.label_kind: LabelKind = "text"
 
     def is_overrun_by(self, piece: Piece) -> bool:
         """Whether the column is free text, with too many spellings to hold."""
@@ -43,18 +45,22 @@ class Vocabulary:
         declared = isinstance(piece.levels, list)
         labels = piece.levels if declared else piece.levels.to_pylist()
         known, before = self._codes, len(self._codes)
+        codes: NDArray[Any] = piece.values
+        self.ordered |= piece.ordered
+        self._cells += len(codes)
+        if declared and not known:
+            known.update(zip(labels, range(len(labels)), strict=True))
+            if len(known) == len(labels):
+                self._counts = np.zeros(len(known), np.int64)
+                return codes
+            known.clear()
         own = [known.setdefault(label, len(known)) for label in labels]
         self._counts = np.concatenate([self._counts, np.zeros(len(known) - before, np.int64)])
-        self._cells += len(piece.values)
-        self.ordered |= piece.ordered
-        codes: NDArray[Any] = piece.values
         if not declared:
             self.declared = False
             self._bytes += piece.levels.nbytes * (len(known) - before) / max(len(labels), 1)
             np.add.at(self._counts, own, piece.counts)
-        elif before == 0 and len(known) == len(labels):
-            return codes
-        return np.array([*own, -1], _code_dtype(len(known))).take(codes)
+        return level_rules.code_lookup(own, len(known)).take(codes)
 
     def __contains__(self, label: object) -> bool:
         return label in self._codes
@@ -77,25 +83,16 @@ class Vocabulary:
         if not self.declared:
             labels = [(tidy(label) or None) if type(label) is str else label for label in labels]
         if missing:
-            labels = [None if label in missing else label for label in labels]
-        counts: dict[str, int] = {}
-        for label, count in zip(labels, self._counts.tolist(), strict=True):
-            if type(label) is str:
-                counts[label] = counts.get(label, 0) + count
-        if merged := level_rules.merge_cases(counts, ignore_case):
+            labels = [None if str(label) in missing else label for label in labels]
+        if merged := level_rules.merge_cases(labels, self._counts, ignore_case):
             labels = [merged.get(label, label) for label in labels]
         self._settle(labels)
 
     def _settle(self, labels: list[Any]) -> None:
-        if level_rules.label_kind(label for label in labels if label is not None) == "number":
+        self.label_kind = level_rules.label_kind(labels)
+        if self.label_kind == "number":
             labels = level_rules.whole_if_possible(labels)
-        distinct = dict.fromkeys(labels)
-        distinct.pop(None, None)
-        self.levels = list(distinct) if self.ordered else level_rules.sort_levels(distinct)
-        if self.levels != labels:
-            final = {level: code for code, level in enumerate(self.levels)}
-            lookup = [*(final.get(label, -1) for label in labels), -1]
-            self._lookup = np.array(lookup, _code_dtype(len(final)))
+        self.levels, self._lookup = level_rules.final_levels(labels, self.ordered)
         self._codes = {}
 
     def finish(self, codes: NDArray[Any]) -> Labels:
@@ -107,7 +104,3 @@ def _number_label(text: str, value: float) -> Label:
         return text
     # Long identifiers have more digits than a float.
     return (abs(value) >= 2**53 and level_rules.plain_number(text)) or value
-
-
-def _code_dtype(levels: int) -> type:
-    return np.int16 if levels < 2**15 else np.int32

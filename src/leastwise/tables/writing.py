@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -26,10 +25,8 @@ from leastwise.tables.arrays import (
 )
 from leastwise.tables.columns import Labels
 from leastwise.tables.levels import label_kind
-from leastwise.tables.options import DEFAULT_OPTIONS
 from leastwise.tables.output import atomic_output
 from leastwise.tables.paths import StrPath, compression_of, format_suffix
-from leastwise.tables.workers import in_order, thread_count
 
 Columns = Mapping[str, Any]
 
@@ -104,15 +101,10 @@ def _arrow(column: Any) -> Arrow:
 
 
 def _delimited(batches: Iterable[Columns], delimiter: str, terminal: bool) -> Iterator[bytes]:
-    def jobs() -> Iterator[Any]:
-        for index, batch in enumerate(batches):
-            header = [text_array([name]) for name in batch] if index == 0 else []
-            yield partial(format_rows, header, list(batch.values()))
-
-    def format_rows(*parts: list[Any]) -> bytes:
-        return b"".join(_lines(part, delimiter, terminal) for part in parts if part)
-
-    return in_order(jobs(), thread_count(DEFAULT_OPTIONS.memory_bytes))
+    for index, batch in enumerate(batches):
+        if index == 0:
+            yield _lines([text_array([name]) for name in batch], delimiter, terminal)
+        yield _lines(list(batch.values()), delimiter, terminal)
 
 
 def _lines(columns: list[Any], delimiter: str, terminal: bool) -> bytes:
