@@ -142,10 +142,13 @@ class _Spellings:
         if len(self._cells) == 0:
             return {}
         found = self._all_readings(rules)
+        firsts = [self._cell(i) for i in range(min(len(self._cells), FEW_SPELLINGS + 1))]
         complete: dict[str, NDArray[Any]] = {}
         for kind, names in READINGS.items():
-            readings = {name: found[name] for name in names if name in found}
-            complete |= self._weigh(evidence, kind, readings)
+            if readings := {name: found[name] for name in names if name in found}:
+                complete |= self._weigh(evidence, kind, readings)
+            else:
+                evidence.rule_out(kind, *firsts)
         evidence.integers = False
         if evidence.readable.get("number") == evidence.filled:
             signs = numbers.currencies(self._cells)
@@ -176,8 +179,6 @@ class _Spellings:
     ) -> dict[str, NDArray[Any]]:
         stray = np.ones(len(self._cells), np.bool_)
         complete = {}
-        if not readings:
-            evidence.rule_out(kind, self._cell(0))
         for name, values in readings.items():
             unread = np.isnan(values)
             stray &= unread

@@ -1,13 +1,14 @@
 """Columns of pandas, Polars and Arrow objects, reached without importing those libraries."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from leastwise.errors import DataError
 from leastwise.tables import native
-from leastwise.tables.arrays import Arrow, one_chunk, pa
+from leastwise.tables.arrays import Arrow, one_chunk, pa, take
 from leastwise.tables.names import unique_names
 
 _FRAME_CLASSES = {
@@ -19,17 +20,20 @@ _FRAME_CLASSES = {
 }
 
 
-def _lineage(data: object) -> list[tuple[str, str]]:
-    return [(str(base.__module__).partition(".")[0], base.__name__) for base in type(data).__mro__]
+@lru_cache(maxsize=64)
+def _origin(kind: type) -> tuple[str | None, bool]:
+    """Which of the libraries a class comes from, and whether it is a frame."""
+    lineage = [(str(base.__module__).partition(".")[0], base.__name__) for base in kind.__mro__]
+    libraries = (name for name, _ in lineage if name in ("pandas", "polars", "pyarrow"))
+    return next(libraries, None), not _FRAME_CLASSES.isdisjoint(lineage)
 
 
-def is_frame(data: object) -> bool:
-    return not _FRAME_CLASSES.isdisjoint(_lineage(data))
+def _library(data: Any) -> str | None:
+    return _origin(data.__class__)[0]
 
 
-def _library(data: object) -> str | None:
-    libraries = (library for library, _ in _lineage(data))
-    return next((name for name in libraries if name in ("pandas", "polars", "pyarrow")), None)
+def is_frame(data: Any) -> bool:
+    return _origin(data.__class__)[1]
 
 
 def frame_columns(frame: Any) -> tuple[list[str], int, Callable[[str], Any]]:
@@ -37,8 +41,13 @@ def frame_columns(frame: Any) -> tuple[list[str], int, Callable[[str], Any]]:
     library = _library(frame)
     if library == "polars" and hasattr(frame, "collect"):
         frame = frame.collect()
-    labels = frame.schema.names if library == "pyarrow" else list(frame.columns)
+    labels = frame.schema.names if library == "pyarrow" else frame.columns
+    labels = labels.tolist() if library == "pandas" else labels
     names = unique_names(labels, "the table")
+    # Making a Series of each column would take longer than the whole fit of a small frame.
+    if library == "pandas" and hasattr(type(frame), "_get_column_array"):
+        positions = {name: position for position, name in enumerate(names)}
+        return names, len(frame), lambda name: frame._get_column_array(positions[name])
     own = dict(zip(names, labels, strict=True))
     return names, len(frame), lambda name: frame[own[name]]
 
@@ -89,8 +98,21 @@ def _from_polars(series: Any) -> native.Raw:
         if series.n_chunks() == 1 and not series.null_count():
             return series.to_numpy()
         return native.from_arrow(pa.chunked_array([c.to_arrow() for c in series.get_chunks()]))
-    raw = native.from_arrow(series.to_arrow())
-    return native.Declared(raw.codes, raw.levels, ordered=True) if kind == "Enum" else raw
+    if hasattr(series.dtype, "categories"):
+        return _polars_categories(series, ordered=kind == "Enum")
+    return native.from_arrow(series.to_arrow())
+
+
+def _polars_categories(series: Any, ordered: bool) -> native.Declared:
+    codes = native.signed_codes(series.to_physical().to_arrow())
+    if ordered:
+        return native.Declared(codes, series.dtype.categories.to_list(), ordered=True)
+    # Polars draws these levels from a pool that all categorical columns share.
+    pool = series.dtype.categories.to_series().to_arrow()
+    used = np.flatnonzero(np.bincount(codes[codes >= 0] if series.null_count() else codes))
+    levels = np.full(used.max(initial=-1) + 1, None)
+    levels[used] = take(pool, used).to_pylist()
+    return native.Declared(codes, levels.tolist())
 
 
 def exact_labels(values: Any) -> native.Raw:
@@ -116,11 +138,11 @@ def verbatim_column(values: Any) -> Arrow:
     if library == "pyarrow":
         return one_chunk(values)
     try:
-        if library == "pandas":
-            return one_chunk(pa.array(values))
+        if library != "polars":
+            return one_chunk(pa.array(values, from_pandas=True))
         if type(values.dtype).__name__ not in ("Object", "Int128", "UInt128"):
             return values.to_arrow()
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         pass
-    labels = native.as_labels(values.to_list())
+    labels = native.as_labels(list(values))
     return pa.array([None if label is None else str(label) for label in labels], pa.string())

@@ -18,6 +18,7 @@ from leastwise.tables.rows import Chunk, Rows, without_blank_rows
 from leastwise.tables.table import LEAST_BATCH_ROWS, batch_rows
 from leastwise.tables.text import (
     MAX_ROW_BYTES,
+    QUOTED_CELL,
     SAMPLE_BYTES,
     RowCutter,
     Utf8Reader,
@@ -37,7 +38,7 @@ _TOO_LONG = f"is longer than {MAX_ROW_BYTES >> 20} MB, or has a quote that is ne
 def sniff_delimiter(sample: bytes, default: str) -> str:
     # The sniffer is misled by apostrophes and by titles, so it sees only the delimiters outside
     # quotes, and only of lines that are not much emptier than most.
-    lines = re.sub(rb'(?<![^\t;|,\r\n ])"[^"]*+(?:""[^"]*+)*+"', b"x", sample).splitlines()
+    lines = re.sub(rb"(?<![^\t;|,\r\n ])" + QUOTED_CELL, b"x", sample).splitlines()
     shapes = [line.translate(None, _NOT_DELIMITERS) for line in lines[:SAMPLE_ROWS] if line.strip()]
     usual = sorted(map(len, shapes))[len(shapes) // 2] if shapes else 0
     sniffer = csv.Sniffer()

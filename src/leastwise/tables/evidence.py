@@ -38,10 +38,10 @@ class Evidence:
     zero_led: int = 0
     widths: set[int] = field(default_factory=set)
 
-    def rule_out(self, kind: str, cell: Cell) -> None:
-        """Record that no cell of this chunk, of which `cell` is the first, is of this kind."""
-        self.strays[kind] = [cell]
-        self.failures.update(dict.fromkeys(READINGS[kind], cell))
+    def rule_out(self, kind: str, *firsts: Cell) -> None:
+        """Record that no cell of this chunk, which starts with `firsts`, is of this kind."""
+        self.strays[kind] = list(firsts)
+        self.failures.update(dict.fromkeys(READINGS[kind], firsts[0]))
 
     def add(self, later: "Evidence", start: int) -> None:
         """Take in the evidence of the chunk that begins at row `start`."""

@@ -36,11 +36,19 @@ class MemoryTable(Table):
     def _read(
         self, readers: list[tuple[str, ColumnReader]], raw_of: Callable[[str], native.Raw]
     ) -> None:
-        self._stored = {
-            reader.name: reader.absorb(reader.examine(raw_of(name)), 0) for name, reader in readers
-        }
-        if not self._settle([reader for _, reader in readers]):
+        self._stored: dict[str, Any] = {}
+        as_is: dict[str, ColumnType] = {}
+        for name, reader in readers:
+            if column_type := reader.type_as_is(raw := raw_of(name)):
+                as_is[reader.name], self._stored[reader.name] = column_type, raw
+            else:
+                self._stored[reader.name] = reader.absorb(reader.examine(raw), 0)
+        if not self._settle([reader for _, reader in readers if reader.name not in as_is]):
             self._read([(name, reader.again()) for name, reader in readers], raw_of)
+            return
+        types = as_is | self.types
+        self.types = {name: types[name] for name in self._stored if name in types}
+        self._stored = {n: self._stored[n] for n, t in self.types.items() if t.kind != "text"}
 
     @property
     def doubts_marks(self) -> bool:
@@ -54,10 +62,9 @@ class MemoryTable(Table):
         return self.cut(start, min(start + self._step, self.rows))
 
     def cut(self, start: int, stop: int) -> Batch:
-        columns = {
-            name: reader.finish(self._stored[name][start:stop], 0)
-            for name, reader in self._readers.items()
-        }
+        columns = {name: stored[start:stop] for name, stored in self._stored.items()}
+        for name, reader in self._readers.items():
+            columns[name] = reader.finish(columns[name], 0)
         verbatim = {name: cells[start:stop] for name, cells in self._verbatim.items()}
         return Batch(start, stop - start, columns, verbatim)
 

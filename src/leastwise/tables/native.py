@@ -68,6 +68,14 @@ class ArrowNumbers:
         return _from_dictionary(one_chunk(self._array).dictionary_encode())
 
 
+def are_numbers(raw: Raw) -> bool:
+    return isinstance(raw, np.ndarray | ArrowNumbers) and raw.dtype.kind != "M"
+
+
+def are_whole(numbers: NDArray[Any] | ArrowNumbers) -> bool:
+    return numbers.whole if isinstance(numbers, ArrowNumbers) else numbers.dtype.kind in "iu"
+
+
 def from_arrow(array: Arrow) -> Raw:
     kind, types = array.type, pa.types
     if types.is_integer(kind) or types.is_floating(kind):
@@ -101,12 +109,15 @@ def from_arrow(array: Arrow) -> Raw:
         return Unusable(f"values of type {kind}")
 
 
-def _from_dictionary(array: Arrow) -> Declared:
-    indices = array.indices
+def signed_codes(indices: Arrow) -> NDArray[Any]:
     if pa.types.is_unsigned_integer(indices.type):
         indices = indices.view(pa.int32()) if indices.type.bit_width == 32 else indices.cast("i4")
+    return to_numpy(indices, -1)
+
+
+def _from_dictionary(array: Arrow) -> Declared:
     levels = as_labels(array.dictionary.to_pylist())
-    return Declared(to_numpy(indices, -1), levels, array.type.ordered)
+    return Declared(signed_codes(array.indices), levels, array.type.ordered)
 
 
 def from_ndarray(values: NDArray[Any]) -> Raw:

@@ -18,6 +18,7 @@ from leastwise.tables.names import quoted
 from leastwise.tables.verdicts import Setting, choose_reading, kind_of, shared_unit
 from leastwise.tables.vocabulary import Vocabulary
 
+_NUMBERS, _WHOLE_NUMBERS = ColumnType("number"), ColumnType("number", whole=True)
 _ANY_READING = {kind: frozenset(names) for kind, names in READINGS.items()}
 
 
@@ -102,6 +103,14 @@ class ColumnReader:
             ignore_case=options.ignore_case,
             missing=usual if options.na is None else self.rules.na,
         )
+
+    def type_as_is(self, raw: native.Raw) -> ColumnType | None:
+        """The type of a whole column of stored numbers, if it needs no reading at all."""
+        if self.categorical or self.rules.na or not native.are_numbers(raw):
+            return None
+        if self.expected:
+            return self.expected if self.expected.kind == "number" else None
+        return _WHOLE_NUMBERS if native.are_whole(raw) else _NUMBERS
 
     def examine(self, raw: native.Raw) -> Piece | None:
         if isinstance(raw, native.Unusable):
@@ -283,8 +292,7 @@ def _examine_declared(labels: native.Declared) -> Piece:
 def _examine_values(values: Any) -> Piece:
     kind, other = ("date", "number") if values.dtype.kind == "M" else ("number", "date")
     rows = len(values)
-    whole = values.whole if isinstance(values, native.ArrowNumbers) else values.dtype.kind in "iu"
-    evidence = Evidence(rows, {kind: rows}, integers=whole)
+    evidence = Evidence(rows, {kind: rows}, integers=native.are_whole(values))
     if rows:
         evidence.rule_out(other, Cell(0, str(values[:1][0])))
     if kind == "date":

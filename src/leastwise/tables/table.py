@@ -53,11 +53,12 @@ class Request:
         wanted = set(names if self.wanted is None else map(known.find, self.wanted))
         wanted.difference_update(own for own, _ in typed)
         readers = [(own, ColumnReader(name, setting, self.types[name])) for own, name in typed]
-        return readers + [
+        readers += [
             (name, ColumnReader(name, setting, categorical=name in categorical))
             for name in names
             if name in wanted
         ]
+        return readers
 
     def verbatim_names(self, names: Sequence[str]) -> list[str]:
         if callable(self.verbatim):

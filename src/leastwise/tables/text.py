@@ -8,6 +8,14 @@ MAX_ROW_BYTES = 16 << 20
 SAMPLE_BYTES = 1 << 16
 
 
+def _repeated(pattern: bytes) -> bytes:
+    # Without the branch that never matches, Python before 3.11.5 keeps part of a failed repeat.
+    return rb"(?:%s|(?!))*+" % pattern
+
+
+QUOTED_CELL = rb'"[^"]*+%s"' % _repeated(rb'""[^"]*+')
+
+
 def detect_encoding(sample: bytes) -> str:
     # chardet says the same of such a sample, but takes 0.1 s to load its language models.
     if sample.isascii() and b"\0" not in sample:
@@ -58,12 +66,13 @@ class RowCutter:
         at_start = rb"(?<![^%s])" % ends
         # Text after a closing quote is tolerated on one line. Across lines, it shows that the
         # quote which seemed to close this cell opens another.
-        on_one_line = rb'"[^"\r\n]*+(?:""[^"\r\n]*+)*+"'
-        whole_cell = rb'"[^"]*+(?:""[^"]*+)*+"'
-        cell = rb"%s(?:%s|%s(?= *+(?:[%s]|\Z)))" % (at_start, on_one_line, whole_cell, ends)
-        self._sound = re.compile(rb'[^"]*+(?:(?:%s|(?<=[^%s])")[^"]*+)*+' % (cell, ends))
-        self._whole_cell = re.compile(whole_cell)
-        self._padded = re.compile(rb"%s *+(%s)" % (at_start, whole_cell))
+        on_one_line = rb'"[^"\r\n]*+%s"' % _repeated(rb'""[^"\r\n]*+')
+        cell = rb"%s(?:%s|%s(?= *+(?:[%s]|\Z)))" % (at_start, on_one_line, QUOTED_CELL, ends)
+        self._sound = re.compile(
+            rb'[^"]*+' + _repeated(rb'(?:%s|(?<=[^%s])")[^"]*+' % (cell, ends))
+        )
+        self._whole_cell = re.compile(QUOTED_CELL)
+        self._padded = re.compile(rb"%s *+(%s)" % (at_start, QUOTED_CELL))
         self._quoted = re.compile(cell)
 
     def cut(self, text: bytes, stop: int, final: bool) -> tuple[int, bool]:

@@ -22,6 +22,7 @@ _MAX_BYTES = 64 << 20
 
 class Vocabulary:
     def __init__(self) -> None:
+        self._labels: list[Any] = []
         self._codes: dict[Any, int] = {}
         self._counts = np.zeros(0, np.int64)
         self._cells = 0
@@ -35,7 +36,7 @@ class Vocabulary:
 
     def is_overrun_by(self, piece: Piece) -> bool:
         """Whether the column is free text, with too many spellings to hold."""
-        size = max(len(self._codes), len(piece.levels))
+        size = max(len(self._labels), len(piece.levels))
         cells = self._cells or len(piece.values)
         unique = size > _MAX_UNIQUE_LEVELS and size > 0.99 * cells
         return unique or size > MAX_LEVELS or self._bytes > _MAX_BYTES
@@ -44,42 +45,46 @@ class Vocabulary:
         """The piece's codes, translated to this vocabulary's."""
         declared = isinstance(piece.levels, list)
         labels = piece.levels if declared else piece.levels.to_pylist()
-        known, before = self._codes, len(self._codes)
         codes: NDArray[Any] = piece.values
         self.ordered |= piece.ordered
         self._cells += len(codes)
-        if declared and not known:
-            known.update(zip(labels, range(len(labels)), strict=True))
-            if len(known) == len(labels):
-                self._counts = np.zeros(len(known), np.int64)
-                return codes
-            known.clear()
-        own = [known.setdefault(label, len(known)) for label in labels]
-        self._counts = np.concatenate([self._counts, np.zeros(len(known) - before, np.int64)])
+        before = len(self._labels)
+        if declared and not before:
+            self._labels, self._counts = labels, np.zeros(len(labels), np.int64)
+            return codes
+        if not self._codes:
+            self._codes = {label: code for code, label in enumerate(self._labels)}
+        for label in labels:
+            if label not in self._codes:
+                self._codes[label] = len(self._labels)
+                self._labels.append(label)
+        own = list(map(self._codes.__getitem__, labels))
+        added = len(self._labels) - before
+        self._counts = np.concatenate([self._counts, np.zeros(added, np.int64)])
         if not declared:
             self.declared = False
-            self._bytes += piece.levels.nbytes * (len(known) - before) / max(len(labels), 1)
+            self._bytes += piece.levels.nbytes * added / max(len(labels), 1)
             np.add.at(self._counts, own, piece.counts)
-        return level_rules.code_lookup(own, len(known)).take(codes)
+        return level_rules.code_lookup(own, len(self._labels)).take(codes)
 
     def __contains__(self, label: object) -> bool:
         return label in self._codes
 
     def spellings(self, missing: Collection[str]) -> list[str]:
-        return [s for s in self._codes if isinstance(s, str) and s and s not in missing]
+        return [s for s in self._labels if isinstance(s, str) and s and s not in missing]
 
     def settle_numbers(self, decimal: str, is_missing: Callable[[str], bool]) -> None:
         """Take each spelling as a number, or as itself if it is none."""
-        texts = [str(label) for label in self._codes]
+        texts = [str(label) for label in self._labels]
         values = read_numbers(text_array(texts), decimal).tolist()
         labels: list[Any] = [
             None if label is None or is_missing(text) else _number_label(text, value)
-            for label, text, value in zip(self._codes, texts, values, strict=True)
+            for label, text, value in zip(self._labels, texts, values, strict=True)
         ]
         self._settle(labels)
 
     def settle_labels(self, missing: Collection[str], ignore_case: bool) -> None:
-        labels: list[Any] = list(self._codes)
+        labels = self._labels
         if not self.declared:
             labels = [(tidy(label) or None) if type(label) is str else label for label in labels]
         if missing:
@@ -93,7 +98,7 @@ class Vocabulary:
         if self.label_kind == "number":
             labels = level_rules.whole_if_possible(labels)
         self.levels, self._lookup = level_rules.final_levels(labels, self.ordered)
-        self._codes = {}
+        self._labels, self._codes = [], {}
 
     def finish(self, codes: NDArray[Any]) -> Labels:
         return Labels(codes if self._lookup is None else self._lookup.take(codes), self.levels)
