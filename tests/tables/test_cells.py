@@ -115,6 +115,10 @@ def test_leading_zeros_are_codes(column):
     assert read(column([*range(100), "007"]))["v"][-1] == 7
 
 
+def test_early_zeros_do_not_make_later_amounts_codes(column):
+    assert read(column(["01"] * LATE + ["2.5"]))["v"][LATE - 1 :] == [1, 2.5]
+
+
 def test_categorical_numbers_are_in_numeric_order(column):
     labels = open_table(column(["10", "2.0", "NA", "2"]), categorical=["V"]).batch(0).columns["v"]
     assert repr(labels.levels) == "[2, 10]"

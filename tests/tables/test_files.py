@@ -96,6 +96,14 @@ def test_workbook(tmp_path):
         read(path, sheet="x")
 
 
+def test_stray_cell_in_the_far_corner_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "x", 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(DataError, match="1,048,576 rows and 16,384 columns"):
+        read(tmp_path / "book.xlsx")
+
+
 def test_workbook_with_late_text(tmp_path):
     path = workbook(tmp_path / "book.xlsx", data=[["x"], *[[n] for n in range(1500)], ["oops"]])
     with pytest.raises(DataError, match="row 1501: 'oops'"):

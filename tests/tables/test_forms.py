@@ -45,6 +45,7 @@ FORMS = {
     "title with a comma": "Sales, 2024\n" + SEMICOLONS,
     "details above": "Exported,2024-01-05\nBy,Ann\n\n" + CLEAN,
     "group names above": "Place,Measures,\n" + CLEAN,
+    "comments": "# made by us\n# at home, by day, in May\n" + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,
     "delimiter after data rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "totals": CLEAN + "Total,17,26.25\n",

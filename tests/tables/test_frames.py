@@ -117,6 +117,12 @@ def test_mixed_objects_are_typed_as_cells():
     assert read(pd.DataFrame({"x": [1, "2.5", None, "?"]}))["x"] == [1, 2.5, None, None]
 
 
+def test_mixed_objects_come_back_verbatim_as_text():
+    frame = pd.DataFrame({"id": pd.Series([1, None, "a\ud800"], dtype=object)})
+    kept = open_table(frame, verbatim=["id"]).batch(0).verbatim["id"]
+    assert kept.to_pylist() == ["1", None, "a?"]
+
+
 def test_frame_batch_follows_the_given_types(container):
     types = {"X": ColumnType("number"), "c": ColumnType("category", labels="number")}
     batch = frame_batch(container({"x": [True, False], "c": [3, 1]}), types=types, start=10)
@@ -137,6 +143,9 @@ def test_empty_partition():
 
 
 def test_numbers_are_not_taken_for_dates():
+    types = {"d": ColumnType("date", date_format="%Y%m%d")}
+    found = read(pd.DataFrame({"d": [np.nan, 20240215]}), types=types)
+    assert found["d"] == [None, pytest.approx(years(2024, 2, 15))]
     with pytest.raises(DataError, match="'45000' is not a date"):
         open_table(pd.DataFrame({"d": [45000]}), types={"d": ColumnType("date")})
 

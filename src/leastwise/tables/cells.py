@@ -11,6 +11,7 @@ from leastwise.tables import dates, numbers
 from leastwise.tables.arrays import (
     Arrow,
     Mask,
+    from_numpy,
     keep,
     matches,
     pa,
@@ -22,6 +23,7 @@ from leastwise.tables.arrays import (
 )
 from leastwise.tables.column_type import DECIMAL_MARKS
 from leastwise.tables.evidence import FEW_SPELLINGS, READINGS, Cell, Evidence, Piece
+from leastwise.tables.levels import plain_number
 
 _MARK_WORDS = ("NA", "N/A", "NaN", "Null", "None", "#N/A", "#NA", "<NA>", "N.A.", "NaT", "-nan")
 # What stands for a missing number or date. Categories have a shorter list.
@@ -29,6 +31,7 @@ MISSING_MARKS = frozenset(
     [spelling for word in _MARK_WORDS for spelling in (word, word.lower(), word.upper())]
     + ["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\N"]
 )
+_PLAIN_STARTS = "0123456789+-.iI"
 # Every number and date matches this, and most labels do not.
 _COULD_BE_VALUE = r"^(?:[^A-Za-z\d]*\d|[A-Z]{1,2}\$|[A-Za-z]{3,9}[-., ]|[+-]?(?i:inf))"
 
@@ -49,7 +52,9 @@ class Rules:
 def examine_text(cells: Arrow, rules: Rules) -> Piece:
     """Examine an Arrow array of strings, which may be dictionary-encoded."""
     if not pa.types.is_dictionary(cells.type):
-        piece = None if rules.as_labels else _examine_plain(cells, rules)
+        piece = None
+        if not rules.as_labels:
+            piece = _examine_plain(cells, rules) or _examine_without_marks(cells, rules)
         if piece and not (rules.spot_codes and piece.evidence.shows_codes):
             return piece
         cells = cells.dictionary_encode()
@@ -93,7 +98,7 @@ def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
         return None
     first = int(present(cells).argmax()) if cells.null_count else 0
     first_cell = Cell(first, cells[first].as_py())
-    if first_cell.text[:1] not in "0123456789+-.iI":
+    if first_cell.text[:1] not in _PLAIN_STARTS:
         return None
     if rules.date_format and np.isfinite(dates.read_formatted(first_cell.text, rules.date_format)):
         return None
@@ -116,6 +121,18 @@ def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
         row = int(to_numpy(pc.match_substring(cells, "."), False).argmax())
         evidence.disputes["number"] = Cell(row, cells[row].as_py())
     return Piece(values, evidence, frozenset("."))
+
+
+def _examine_without_marks(cells: Arrow, rules: Rules) -> Piece | None:
+    """The fast path again, for such numbers among marks like NA, or padded with spaces."""
+    if all(plain_number((text or "").strip()) is None for text in cells[:4].to_pylist()):
+        return None
+    cells = pc.ascii_trim_whitespace(cells)
+    marked = _is_mark(cells, rules.na)
+    blanked = pc.if_else(from_numpy(marked), pa.nulls(len(cells), cells.type), cells)
+    if piece := _examine_plain(blanked, rules):
+        piece.evidence.marks = set(keep(cells, marked).unique().to_pylist())
+    return piece
 
 
 def _weigh_codes(evidence: Evidence, integers: Arrow, counts: NDArray[Any] | int) -> None:
@@ -169,7 +186,7 @@ class _Spellings:
             has_digit = (text_bytes(cells)[0] - ord("0") < 10).any()
             if not has_digit or not matches(cells, _COULD_BE_VALUE).any():
                 return {}
-        found = {mark: numbers.read_numbers(cells, mark) for mark in DECIMAL_MARKS}
+        found = numbers.read_both_ways(cells)
         if rules.date_format or all(np.isnan(values).any() for values in found.values()):
             found |= dates.read_dates(cells, rules.date_format)
         return found

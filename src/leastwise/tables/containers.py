@@ -117,7 +117,7 @@ def _polars_categories(series: Any, ordered: bool) -> native.Declared:
 
 def exact_labels(values: Any) -> native.Raw:
     """As `raw_column`, but with Python's objects and text kept as they are, as categories."""
-    if getattr(getattr(values, "dtype", None), "kind", "") in ("i", "u", "f", "b"):
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("i", "u", "f", "b", "M"):
         return raw_column(values)
     is_categorical = str(getattr(values, "dtype", "")) == "category"
     if is_categorical or _library(values) in ("polars", "pyarrow"):
@@ -145,4 +145,5 @@ def verbatim_column(values: Any) -> Arrow:
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         pass
     labels = native.as_labels(list(values))
-    return pa.array([None if label is None else str(label) for label in labels], pa.string())
+    codes = np.where([label is None for label in labels], -1, np.arange(len(labels)))
+    return native.Declared(codes, labels).as_text().dictionary_decode()

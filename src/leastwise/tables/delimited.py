@@ -118,11 +118,13 @@ class DelimitedText:
         stop, _ = self._cutter.cut(head, len(head), final=True)
         if head.strip() and not head[:stop].strip():
             raise DataError(f"the header of {origin} {_UNCLOSED}")
+        # Where rows are very long, a few tell as much as many.
+        most = SAMPLE_ROWS if stop < 16 * SAMPLE_BYTES else SAMPLE_ROWS // 5
         lines, filled = [], 0
         for line in self._cutter.lines(head[:stop]):
             lines.append(line)
             filled += bool(line.strip())
-            if filled == SAMPLE_ROWS:
+            if filled == most:
                 break
         return lines
 

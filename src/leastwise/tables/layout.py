@@ -88,6 +88,9 @@ def _is_title(row: Row, below: Sequence[Row], width: int, full: int) -> bool:
     """
     cells = list(filter(None, row))
     names = len(set(cells))
+    has_values = any(any(map(_is_value, later)) for later in below)
+    if row[0].startswith("# ") and has_values and not any(map(_is_value, below[0])):
+        return True
     if all(map(_is_value, cells)) or (len(row) >= width and names >= full - (not row[0])):
         return False
     for other in below:
@@ -96,8 +99,7 @@ def _is_title(row: Row, below: Sequence[Row], width: int, full: int) -> bool:
             if len(cells) == 1 and row[0]:
                 return True
             # In a table of text alone, a row of data would pass for a header just as well.
-            is_sparse = len(cells) <= full // 2 or row[0].startswith("#")
-            has_values = any(any(map(_is_value, later)) for later in below)
+            is_sparse = len(cells) <= full // 2
             return (is_sparse or has_values) and not any(map(_is_value, others))
     return False
 

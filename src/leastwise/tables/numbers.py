@@ -1,5 +1,6 @@
 """Numbers as people write them: 1234.5, "1,234.50", 1.234,5, $5.00, 12% and (300)."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from leastwise.tables.arrays import (
     text_from_bytes,
     to_numpy,
 )
+from leastwise.tables.column_type import DECIMAL_MARKS
 
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _CURRENCY = r"(?:(?:US|R|A|AU|C|CA|HK)?\$|\p{Sc})"
 _ZERO, _MINUS = ord("0"), ord("-")
 # A cast is slow to fail on many cells, so a few are tried first.
 _PROBE = 32
+_EITHER_WAY = r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$"
 
 
 def _grammar(decimal: str) -> str:
@@ -76,8 +79,10 @@ def zero_led(cells: Arrow) -> Mask:
 
 def first_true_decimal(cells: Arrow) -> int | None:
     """Among plain numbers, the first whose point cannot be a thousands separator."""
+    if not re.match(_EITHER_WAY, cells[0].as_py() or "0"):
+        return 0
     for part in (cells[:_PROBE], cells):
-        either_way = pc.match_substring_regex(part, r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$|(?i:nan)")
+        either_way = pc.match_substring_regex(part, _EITHER_WAY)
         if not (undecided := to_numpy(either_way, True)).all():
             return int(undecided.argmin())
     return None
@@ -85,7 +90,8 @@ def first_true_decimal(cells: Arrow) -> int | None:
 
 def read_numbers(cells: Arrow, decimal: str) -> NDArray[np.float64]:
     """The value of each trimmed cell with this decimal mark; NaN where it is not a number."""
-    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    if text_bytes(cells)[0].max(initial=0) > 127:
+        cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     values = np.full(len(cells), np.nan)
     is_number = matches(cells, _grammar(decimal))
     if not is_number.any():
@@ -98,13 +104,30 @@ def read_numbers(cells: Arrow, decimal: str) -> NDArray[np.float64]:
     removed = np.flatnonzero(plain == 0)
     offsets = offsets - np.searchsorted(removed, offsets)
     parsed = to_numpy(text_from_bytes(np.delete(plain, removed), offsets).cast(pa.float64()))
-    values[is_number] = np.where(to_numpy(pc.match_substring(cells, "%")), parsed / 100, parsed)
+    if (data == ord("%")).any():
+        parsed = np.where(to_numpy(pc.match_substring(cells, "%")), parsed / 100, parsed)
+    values[is_number] = parsed
     return values
+
+
+def read_both_ways(cells: Arrow) -> dict[str, NDArray[np.float64]]:
+    """The cells' values with each decimal mark, except where that could change nothing."""
+    heads = {mark: read_numbers(cells[:_PROBE], mark) for mark in DECIMAL_MARKS}
+    if len(cells) <= _PROBE:
+        return heads
+    likely, other = sorted(heads, key=lambda mark: np.isnan(heads[mark]).sum())
+    values = read_numbers(cells, likely)
+    if np.isnan(heads[other]).any() and not np.isnan(values).any():
+        rest = np.full(len(cells) - _PROBE, np.nan)
+        return {likely: values, other: np.concatenate([heads[other], rest])}
+    return {likely: values, other: read_numbers(cells, other)}
 
 
 def currencies(cells: Arrow) -> dict[str, int]:
     """Each currency sign that occurs, and the first cell that has it."""
     data, offsets = text_bytes(cells)
     text = data.tobytes()
-    found = {sign: text.find(sign.encode()) for sign in "$€£¥₹₩₽₺₪"}
+    found = {
+        sign: text.find(sign.encode()) for sign in ("" if text.isascii() else "€£¥₹₩₽₺₪") + "$"
+    }
     return {s: int(np.searchsorted(offsets, at, "right")) - 1 for s, at in found.items() if at >= 0}

@@ -118,13 +118,15 @@ class ColumnReader:
         if self.is_free_text or self._unusable:
             return None
         if isinstance(raw, native.ArrowNumbers | np.ndarray):
-            if not self.rules.as_labels:
+            # Numbers where dates belong may still be gaps, or dates such as 20240215.
+            wants_dates = self.expected and self.expected.kind == "date"
+            if not (self.rules.as_labels or (wants_dates and native.are_numbers(raw))):
                 return _examine_values(raw)
             raw = native.declare(raw) if isinstance(raw, np.ndarray) else raw.as_labels()
         if isinstance(raw, native.Declared):
             if self.categorical or not self.expected:
                 return _examine_declared(raw)
-            digits = [int(x) if isinstance(x, bool) else x for x in raw.levels]
+            digits = list(map(_as_digits, raw.levels))
             raw = native.Declared(raw.codes, digits).as_text()
         return examine_text(raw, self.rules)
 
@@ -280,6 +282,11 @@ class ColumnReader:
         if self._sentinels:
             return np.where(np.isin(values, self._sentinels), np.nan, values)
         return values
+
+
+def _as_digits(label: Label | None) -> Label | None:
+    is_whole = isinstance(label, bool) or (isinstance(label, float) and label.is_integer())
+    return int(label or 0) if is_whole else label
 
 
 def _examine_declared(labels: native.Declared) -> Piece:
