@@ -22,7 +22,7 @@ def parse_arguments():
     add("--markdown", action="store_true", help="print Markdown")
     add("--no-memory", action="store_true", help="skip the runs that measure memory")
     add("--peers", type=lambda text: text.split(","), help="only peers with these in their names")
-    add("--sweep", action="store_true", help="show each peer at each tolerance instead")
+    add("--sweep", action="store_true", help="show each peer at several tolerances instead")
     options = parser.parse_args()
     if options.scale <= 0 or options.seed < 0 or (options.repeats or 0) < 0:
         parser.error("--scale must be positive, and --seed and --repeats not negative")

@@ -30,7 +30,7 @@ RACE = Race(
     f"Logistic, dense 1M x 50, comparable units, {WORKERS} worker processes of one thread",
     dense(1_000_000, 50, "binary", raw_units=False, l2=0.0),
     ours.FIT,
-    [dask_ml("newton", 1e-1), dask_ml("lbfgs", 1e2)],
+    [dask_ml("newton", 1.0), dask_ml("lbfgs", 10.0)],
     target=5,
     note="Unpenalized, because dask-ml would penalize the intercept.",
 )

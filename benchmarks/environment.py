@@ -1,6 +1,7 @@
 """The process settings that make a race fair."""
 
 import os
+import signal
 import sys
 
 # Fresh pages are slow on a virtual machine, which would flatter whoever copies less.
@@ -30,6 +31,8 @@ def enter():
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], wanted)
     for name in REUSE_MEMORY:
         del os.environ[name]
+    # Unwind as on Ctrl-C, so that workers end and temporary files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def cores():

@@ -6,7 +6,7 @@ SUMMARY = ["Race", "leastwise", "Peer", "Peer's", "Ratio", "Target", "Result"]
 
 
 def _label(result):
-    return result.contestant.name + (f", tol={result.tol:.0e}" if result.tol else "")
+    return result.contestant.name + (f", tol={result.tol:g}" if result.tol else "")
 
 
 def _remark(race, result):

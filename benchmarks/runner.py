@@ -13,7 +13,7 @@ ROUNDS, BUDGET = 5, 5.0  # By default, this many timings or this many seconds ea
 FAR_BEHIND, SLOW = 1.5, 1.5  # A peer that needs this multiple, and these seconds, runs once.
 CUT_OFF, SHORTEST_LIMIT, LONGEST_LIMIT = 2.0, 4.0, 90.0
 TIGHTENINGS = 6
-SWEEP = [10.0**-exponent for exponent in range(1, 9)]
+SWEEP = (100, 10, 3, 1, 0.3, 0.01)  # Multiples of a peer's starting tolerance.
 
 RULES = (
     f"Times are medians of up to {ROUNDS} alternating runs, after a warm-up (the first call). "
@@ -107,11 +107,11 @@ def run(race, problem, repeats=None):
 
 
 def sweep(race, problem):
-    """Run each peer at ever tighter tolerances, to find the one that its race should start at."""
+    """Run each peer at tolerances around its starting one, to check that none would be faster."""
     results = []
     for contestant in race.contestants:
         with Worker(race, contestant, problem) as worker:
-            for tol in SWEEP if contestant.tol else [None]:
+            for tol in [contestant.tol * step for step in SWEEP] if contestant.tol else [None]:
                 results.append(result := Result(contestant))
                 with _recording_failure(result):
                     _attempt(worker, result, tol)

@@ -40,6 +40,10 @@ def preload():
             importlib.import_module(module)
 
 
+def _release_free_pages():
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def _status_bytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
@@ -77,7 +81,7 @@ class _Steps:
         if self.contestant.compiles:
             self.call()
         gc.collect()
-        ctypes.CDLL(None).malloc_trim(0)
+        _release_free_pages()
         Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
         before = _status_bytes("VmRSS")
         self.call()
@@ -105,6 +109,7 @@ class Worker:
 
     def __enter__(self):
         self._pipe, theirs = multiprocessing.Pipe()
+        _release_free_pages()  # Or the fork would have to copy each one that it reuses.
         self._pid = os.fork()
         if not self._pid:
             try:

@@ -64,7 +64,7 @@ def skglm(tol=1e-2):
 
 def liblinear(method, tol):
     # The dual solver cannot leave the intercept unpenalized; the gap shows what that costs.
-    flags = {"primal": "-s 0 -R", "dual": "-s 7", "l1": "-s 6 -R"}[method]
+    flags = {"dual": "-s 7", "l1": "-s 6 -R"}[method]
 
     def prepare(problem, tol):
         from liblinear.liblinearutil import train
@@ -75,11 +75,11 @@ def liblinear(method, tol):
     def read(model):
         return Coefficients(*model.get_decfun(model.get_labels().index(1)))
 
-    return Contestant("LIBLINEAR", method, prepare, read, tol)
+    return Contestant("LIBLINEAR", method, prepare, read, tol, compiles=True)
 
 
 def _statsmodels(problem, tol):
-    """Unpenalized whatever the problem says, as its penalized solvers are far slower."""
+    """For unpenalized problems."""
     from statsmodels.discrete.discrete_model import Logit
     from statsmodels.regression.linear_model import OLS
 

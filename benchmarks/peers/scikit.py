@@ -38,17 +38,26 @@ def _logistic_model(problem, tol, solver, library="scikit-learn", **options):
         l1_ratio=problem.l1 / penalty if penalty else 0.0,
         solver=solver,
         tol=tol,
-        max_iter=MAX_ITER,
         random_state=0,
-        **options,
+        **{"max_iter": MAX_ITER} | options,
     )
 
 
-def logistic(solver, tol=1e-2, library="scikit-learn", **options):
+def logistic(solver, tol=1e-2, library="scikit-learn"):
     def prepare(problem, tol):
-        return fitting(_logistic_model(problem, tol, solver, library, **options), problem)
+        return fitting(_logistic_model(problem, tol, solver, library), problem)
 
-    return Contestant(library, solver + " dual" * options.get("dual", False), prepare, tol=tol)
+    return Contestant(library, solver, prepare, tol=tol)
+
+
+def dual(passes):
+    """LIBLINEAR's dual solver, stopped by count: its own test goes on long after it is accurate."""
+
+    def prepare(problem, _):
+        model = _logistic_model(problem, 1e-4, "liblinear", dual=True, max_iter=passes)
+        return fitting(model, problem)
+
+    return entry(f"liblinear dual, {passes} passes", prepare)
 
 
 def lasso(tol=1e-2, *, precompute=False):

@@ -73,7 +73,7 @@ RACES = [
         "Logistic 300k x 50, weighted",
         altered(dense(300_000, 50, "binary"), weighted),
         ours.FIT,
-        [logistic("newton-cholesky"), glum()],
+        [logistic("newton-cholesky", 1), glum()],
     ),
     Race(
         "degree",
@@ -137,14 +137,14 @@ RACES = [
         "Logistic, 500 x 20,000",
         dense(500, 20_000, "binary", raw_units=False),
         ours.FIT,
-        [logistic("newton-cg", 1e-5), logistic("lbfgs", 1e-6)],
+        [logistic("newton-cg", 1e-6), logistic("lbfgs", 1e-7)],
     ),
     Race(
         "levels",
         "Logistic, 300k rows, a category drawn from 100,000 levels",
         table(300_000, "binary", numbers=4, levels=(100_000,), raw_units=False),
         ours.FIT,
-        [one_hot(logistic("newton-cg", 1e-6))],
+        [one_hot(logistic("newton-cg", 1e-5))],
     ),
     Race(
         "fill",

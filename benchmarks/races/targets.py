@@ -1,4 +1,4 @@
-"""The headline races, each with its own target. The peers' tolerances come from `--sweep`."""
+"""The headline races, each with its own target. `--sweep` checks the peers' tolerances."""
 
 import math
 
@@ -52,7 +52,7 @@ RACES = [
         "Logistic, dense 1M x 100, raw units",
         dense(1_000_000, 100, "binary"),
         ours.FIT,
-        [logistic("newton-cholesky"), glum(), logistic("lbfgs", library="intelex")],
+        [logistic("newton-cholesky", 1), glum(), logistic("lbfgs", 10, "intelex")],
         target=12,
     ),
     Race(
@@ -60,7 +60,7 @@ RACES = [
         "Logistic, dense 1M x 100, raw units, unpenalized, with our standard errors",
         dense(1_000_000, 100, "binary", l2=0.0),
         ours.FIT_WITH_ERRORS,
-        [logistic("newton-cholesky")],
+        [logistic("newton-cholesky", 1)],
         target=8,
         note="The peer gives no standard errors.",
     ),
@@ -69,7 +69,11 @@ RACES = [
         "Logistic, dense 1M x 100, comparable units",
         dense(1_000_000, 100, "binary", raw_units=False),
         ours.FIT,
-        [logistic("newton-cholesky"), logistic("lbfgs"), logistic("lbfgs", library="intelex")],
+        [
+            logistic("lbfgs", 300, "intelex"),
+            logistic("lbfgs", 3e-4),
+            logistic("newton-cholesky", 1e-3),
+        ],
         target=10,
     ),
     Race(
@@ -77,7 +81,7 @@ RACES = [
         "Logistic, dense 50k x 1,000",
         dense(50_000, 1000, "binary"),
         ours.FIT,
-        [logistic("newton-cholesky"), glum()],
+        [logistic("newton-cholesky", 0.3), glum(0.1)],
         target=4,
     ),
     Race(
@@ -85,7 +89,7 @@ RACES = [
         "Logistic, 500 x 10, unpenalized",
         dense(500, 10, "binary", l2=0.0),
         ours.FIT,
-        [statsmodels(1e-1), logistic("newton-cholesky"), logistic("lbfgs")],
+        [statsmodels(0.1), logistic("newton-cholesky", 1), logistic("lbfgs", 1e-4)],
         target=None,
         peer_targets={"scikit-learn newton-cholesky": 2},
         note="Unpenalized, so that statsmodels solves the same problem.",
@@ -95,7 +99,7 @@ RACES = [
         "Softmax, 100k x 100, 10 classes, comparable units",
         dense(100_000, 100, "classes", raw_units=False),
         ours.FIT,
-        [logistic("lbfgs"), logistic("lbfgs", library="intelex"), logistic("newton-cg")],
+        [logistic("lbfgs", 10, "intelex"), logistic("newton-cg", 1e-4), logistic("lbfgs", 1e-4)],
         target=4,
     ),
     Race(
@@ -119,7 +123,7 @@ RACES = [
         "Logistic, sparse text 400k x 200k",
         text(400_000, 200_000, "binary"),
         ours.FIT,
-        [liblinear("dual", 1.0), logistic("liblinear", 1.0, dual=True), logistic("newton-cg")],
+        [scikit.dual(passes=8), liblinear("dual", 3), logistic("newton-cg", 1e-5)],
         target=6,
     ),
     Race(
@@ -147,7 +151,7 @@ RACES = [
         "Choosing l2, logistic, 100k x 50, 20 values, 5 folds",
         altered(dense(100_000, 50, "binary", raw_units=False), l2_grid(20)),
         ours.choose("l2"),
-        [scikit.logistic_cv("lbfgs", 1e-4), scikit.logistic_cv("newton-cholesky", 1e-4)],
+        [scikit.logistic_cv("lbfgs", 1e-4), scikit.logistic_cv("newton-cholesky", 1e-3)],
         target=6,
         note=SAME_GRID,
         **CHOOSING,

@@ -29,7 +29,7 @@ def fortran_order(problem, _):
 
 BINARY = dense(300_000, 60, "binary")
 LINEAR = dense(500_000, 60, "linear")
-NEWTON = [logistic("newton-cholesky"), glum()]
+NEWTON = [logistic("newton-cholesky", 1), glum()]
 RIDGE = [ridge(library="intelex"), ridge()]
 
 RACES = [
@@ -56,20 +56,20 @@ RACES = [
             "softmax-raw",
             "Softmax 30k x 20, 10 classes, raw units",
             dense(30_000, 20, "classes"),
-            [logistic("newton-cholesky")],
+            [logistic("newton-cholesky", 1)],
         ),
         (
             "text-linear",
             "Linear, sparse text 100k x 50k",
             text(100_000, 50_000, "linear"),
-            [ridge("sparse_cg", 1e-2), ridge("lsqr", 1e-3)],
+            [ridge("sparse_cg", 1e-3), ridge("lsqr", 1e-4)],
         ),
         ("diamonds", "Linear, log price of 54k diamonds", diamonds, [glum(), one_hot(ridge())]),
         (
             "flights",
             "Logistic, late arrival of 327k flights",
             flights,
-            [glum(), one_hot(logistic("newton-cholesky"))],
+            [glum(), one_hot(logistic("newton-cholesky", 0.1))],
         ),
     ]
 ]
