@@ -10,7 +10,7 @@ import pytest
 from tables.support import read, values
 
 from leastwise import DataError
-from leastwise.tables import ColumnType, ReadOptions, find_column, open_table
+from leastwise.tables import ColumnType, ReadOptions, delimited, find_column, open_table
 
 CLEAN = "city,size,price\nZürich,3,1.5\nGenève,4,20.25\nZürich,9,-3.0\nBern,1,7.5\n"
 EXPECTED = {
@@ -118,6 +118,18 @@ def test_unlabelled_totals_are_a_message(write):
     with pytest.raises(DataError, match="--totals"):
         read(path)
     assert read(path, totals=True) == EXPECTED
+
+
+def test_totals_are_found_wherever_chunks_end(write, monkeypatch):
+    path = write("name,x\n" + "a,1\n" * 200 + "Total,200\n\n\n")
+    for size in range(790, 820):
+        monkeypatch.setattr(delimited, "CHUNK_BYTES", (size, size))
+        assert read(path)["x"] == [1] * 200
+
+
+def test_a_doubling_series_is_not_totals(write):
+    text = "n,grains\n" + "".join(f"{n},{2**n}\n" for n in range(30))
+    assert read(write(text))["grains"][-1] == 2**29
 
 
 def test_subtotals_are_noted(write):

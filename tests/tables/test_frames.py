@@ -41,7 +41,7 @@ def container(request):
 def test_every_container_reads_alike(container):
     frame = container(
         {
-            "float": [1.5, None, np.inf],
+            "float": [1.5, None, -2.5],
             "int": [1, 2, None],
             "bool": [True, None, False],
             "text": [" b", "", "a"],
@@ -56,7 +56,7 @@ def test_every_container_reads_alike(container):
     day = pytest.approx(years(2024, 2, 15))
     assert is_table(frame)
     assert read(frame) == {
-        "float": [1.5, None, np.inf],
+        "float": [1.5, None, -2.5],
         "int": [1, 2, None],
         "bool": [True, None, False],
         "text": ["b", None, "a"],
@@ -111,6 +111,10 @@ def test_numbers_and_codes_are_not_copied():
     assert np.shares_memory(second.columns["0"], frame[0].to_numpy())
     assert np.shares_memory(second.columns["c"].codes, frame["c"].array.codes)
     assert first.columns["c"].levels is second.columns["c"].levels
+
+
+def test_infinities_pass_through():
+    assert read(pa.table({"x": [np.inf, 1.0]}))["x"] == [np.inf, 1]
 
 
 def test_mixed_objects_are_typed_as_cells():

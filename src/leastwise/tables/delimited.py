@@ -154,12 +154,14 @@ class DelimitedText:
     def chunks(self, needed: Sequence[str] = ()) -> Iterator[Chunk]:
         window = self._chunk_bytes
         while True:
-            while not (self._live or self._ended) and len(self._pending) <= window:
-                self._read_more(window + SAMPLE_BYTES - len(self._pending))
+            # A file's last chunk is never so short that a footer could begin before it.
+            reach = window if self._live else window + window // 8
+            while not (self._live or self._ended) and len(self._pending) <= reach:
+                self._read_more(reach + SAMPLE_BYTES - len(self._pending))
             if self._is_padded:
                 self._pending = self._cutter.without_padding(self._pending)
             text = self._pending
-            is_all = len(text) <= window
+            is_all = len(text) <= reach
             end = len(text) if is_all and self._ended else end_of_last_line(text, window)
             stop, broken = self._cutter.cut(text, end, final=is_all and self._ended)
             self._pending = text[stop:]

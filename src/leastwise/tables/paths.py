@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -68,7 +68,9 @@ def reading(origin: str) -> Iterator[None]:
     # Each decompressor and format library has error classes of its own.
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
-        raise DataError(f"cannot read {origin}: {printable(reason)[:300]}") from error
+        raise DataError(
+            f"cannot read {origin}: {printable(reason or type(error).__name__)[:300]}"
+        ) from error
 
 
 @contextmanager
@@ -98,11 +100,12 @@ class Input:
         if self._copy is None:
             pipe = sys.stdin.buffer if self.path is None else self.path.open("rb")
             with using_temporary_space():
-                self._copy = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                self._copy = tempfile.TemporaryFile()  # noqa: SIM115
                 shutil.copyfileobj(pipe, self._copy)
+                self._copy.flush()
             if self.path is not None:
                 pipe.close()
-        self._copy.seek(0)
+        os.lseek(self._copy.fileno(), 0, os.SEEK_SET)
         return open(self._copy.fileno(), "rb", closefd=False)
 
     def magic(self) -> bytes:
@@ -120,7 +123,8 @@ class Input:
 
     def close(self) -> None:
         if self._copy is not None:
-            self._copy.close()
+            with suppress(OSError):  # A full disk has been reported already.
+                self._copy.close()
 
 
 def _decompress(file: IO[bytes], codec: str, origin: str) -> Any:

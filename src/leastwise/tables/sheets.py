@@ -1,6 +1,7 @@
 """Worksheets of xlsx files."""
 
 import io
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -51,8 +52,10 @@ class SheetRows:
 
     def chunks(self, needed: Sequence[str]) -> Iterator[Chunk]:
         columns, blank = without_blank_rows([cells[self._skip :] for cells in self._columns])
-        step = batch_rows(len(columns))
-        for start in range(0, len(columns[0]), step):
+        # Even chunks, so that the last holds any footer whole.
+        rows = len(columns[0])
+        step = math.ceil(rows / math.ceil(rows / batch_rows(len(columns)))) if rows else 1
+        for start in range(0, rows, step):
             part = [cells[start : start + step] for cells in columns]
             named = dict(zip(self.names, part, strict=True))
             yield partial(Rows, len(part[0]), named, blank=0 if start else blank)

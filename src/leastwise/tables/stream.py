@@ -6,6 +6,7 @@ import select
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -187,10 +188,9 @@ def _arrivals(file: Any, closed: threading.Event) -> Callable[[int], bytes]:
 
 
 def _widen_pipe(descriptor: int) -> None:
-    import contextlib
     import fcntl
 
-    with contextlib.suppress(OSError, AttributeError):
+    with suppress(OSError, AttributeError):
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 

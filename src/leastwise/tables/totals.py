@@ -94,8 +94,8 @@ class SumWatch:
             if self._terms[name] >= 4 and abs(self._sums[name] - 2 * last) < 1e-4 * abs(last)
         ]
         # In a few rows of small numbers, one column may add up by chance.
-        is_telling = self._has_gap or self._rows >= 10 or len(sums) > 2
-        if sums and 2 * len(sums) >= len(self._last) and is_telling:
+        is_most = 2 * len(sums) > len(self._last) and (self._rows >= 10 or len(sums) > 2)
+        if sums and (is_most or (self._has_gap and 2 * len(sums) >= len(self._last))):
             raise DataError(
                 f"the last row of {origin} looks like totals: it adds up the rows above in "
                 f"{listed(map(quoted, sums))}. Pass --totals to leave it out, or --no-totals"
