@@ -8,7 +8,7 @@ from benchmarks import ours, report
 from benchmarks.objective import objective, optimum
 from benchmarks.problems import dense
 from benchmarks.race import ACCURACY, Contestant, Race, Result
-from benchmarks.runner import BUDGET, ROUNDS, TIGHTENINGS
+from benchmarks.runner import BUDGET, ROUNDS, TIGHTENINGS, runs_on
 from benchmarks.worker import PAUSE, describe
 
 WORKERS, CHUNKS = 2, 8
@@ -70,7 +70,7 @@ def _race(problem, spread):
             continue
         if hasattr(model, "n_iter_"):
             steps.append(f"{result.contestant.name}: `n_iter_` is {model.n_iter_}")
-        if result.within(ACCURACY):
+        if runs_on(RACE, result, results):
             lanes.append((result, call))
     for _ in range(ROUNDS):
         for result, call in lanes:

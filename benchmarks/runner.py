@@ -12,7 +12,7 @@ from benchmarks.worker import Failure, Worker, preload
 ROUNDS, BUDGET = 5, 5.0  # By default, this many timings or this many seconds each.
 FAR_BEHIND, SLOW = 1.5, 1.5  # A peer that needs this multiple, and these seconds, runs once.
 CUT_OFF, SHORTEST_LIMIT, LONGEST_LIMIT = 2.0, 4.0, 90.0
-TIGHTENINGS = 6
+TIGHTENINGS, TIGHTER_CUT_OFF = 6, 5.0
 SWEEP = (100, 10, 3, 1, 0.3, 0.01)  # Multiples of a peer's starting tolerance.
 
 RULES = (
@@ -75,9 +75,12 @@ def _qualify(race, worker, result, results, optimum):
         hopeless = step > 0 and result.warm_up > FAR_BEHIND * fastest
         if contestant.tol is None or result.within(race.peer_accuracy) or hopeless:
             return
+        # A tolerance below the data's rounding is never met.
+        limit = min(limit, max(TIGHTER_CUT_OFF * result.warm_up, SHORTEST_LIMIT))
 
 
-def _runs_on(race, result, results):
+def runs_on(race, result, results):
+    """Whether a contestant that has warmed up is worth timing again."""
     contestant = result.contestant
     if contestant is race.ours or contestant.name in race.peer_targets:
         return not result.failure
@@ -97,7 +100,7 @@ def run(race, problem, repeats=None):
             lanes.append((result, worker))
             with _recording_failure(result):
                 _qualify(race, worker, result, results, optimum)
-        lanes = [(result, worker) for result, worker in lanes if _runs_on(race, result, results)]
+        lanes = [(result, worker) for result, worker in lanes if runs_on(race, result, results)]
         for _ in range(repeats or ROUNDS):
             for result, worker in lanes:
                 if not result.failure and (repeats or sum(result.times) < BUDGET):

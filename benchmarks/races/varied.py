@@ -1,5 +1,7 @@
 """Inputs that differ from the headline ones in order, type, shape and origin. The target is 1x."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchmarks import ours
@@ -27,6 +29,15 @@ def fortran_order(problem, _):
     return {"X": np.asfortranarray(problem.X)}
 
 
+def in_double_precision(peer):
+    """The peer with a conversion in its time, for where float32 keeps it from the optimum."""
+
+    def prepare(problem, tol):
+        return lambda: peer.prepare(replace(problem, X=problem.X.astype(np.float64)), tol)()
+
+    return replace(peer, method=f"{peer.method} as float64", prepare=prepare)
+
+
 BINARY = dense(300_000, 60, "binary")
 LINEAR = dense(500_000, 60, "linear")
 NEWTON = [logistic("newton-cholesky", 1), glum()]
@@ -38,8 +49,18 @@ RACES = [
         ("sorted", "Logistic 300k x 60, by class", altered(BINARY, sorted_by_target), NEWTON),
         ("trend", "Logistic 300k x 60, by a column", altered(BINARY, sorted_by_column), NEWTON),
         ("rare", "Logistic 300k x 60, under 1% positive", dense(300_000, 60, "rare"), NEWTON),
-        ("float32", "Logistic 300k x 60, float32", altered(BINARY, single_precision), NEWTON),
-        ("float32-linear", "Linear 500k x 60, float32", altered(LINEAR, single_precision), RIDGE),
+        (
+            "float32",
+            "Logistic 300k x 60, float32",
+            altered(BINARY, single_precision),
+            [in_double_precision(NEWTON[0]), glum(), NEWTON[0]],
+        ),
+        (
+            "float32-linear",
+            "Linear 500k x 60, float32",
+            altered(LINEAR, single_precision),
+            [*RIDGE, in_double_precision(ridge())],
+        ),
         ("fortran", "Logistic 300k x 60, Fortran order", altered(BINARY, fortran_order), NEWTON),
         (
             "fortran-linear",
