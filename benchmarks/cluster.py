@@ -18,7 +18,7 @@ def dask_ml(solver, tol):
     def prepare(problem, tol):
         from dask_ml.linear_model import LogisticRegression
 
-        # Its L-BFGS always applies the penalty, so make that negligible.
+        # Some of its solvers always apply the penalty, so make that negligible.
         model = LogisticRegression(solver=solver, tol=tol, C=1e12, max_iter=200)
         return lambda: model.fit(problem.X, problem.y)
 
@@ -30,7 +30,7 @@ RACE = Race(
     f"Logistic, dense 1M x 50, comparable units, {WORKERS} worker processes of one thread",
     dense(1_000_000, 50, "binary", raw_units=False, l2=0.0),
     ours.FIT,
-    [dask_ml("newton", 1.0), dask_ml("lbfgs", 10.0)],
+    [dask_ml("newton", 0.1)],  # Its L-BFGS takes several times as long.
     target=5,
     note="Unpenalized, because dask-ml would penalize the intercept.",
 )
