@@ -7,6 +7,7 @@ import io
 import subprocess
 import sys
 import tempfile
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
@@ -102,6 +103,16 @@ def test_stray_cell_in_the_far_corner_is_refused(tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(DataError, match="1,048,576 rows and 16,384 columns"):
         read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("address", ["A0", "A" + "9" * 400, "ZZZZZZZZZZ2"], ids=len)
+def test_impossible_cell_address_is_refused(tmp_path, address):
+    sound = workbook(tmp_path / "sound.xlsx", data=[["x"], [1]])
+    with zipfile.ZipFile(sound) as source, zipfile.ZipFile(tmp_path / "bad.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b'r="A2"', f'r="{address}"'.encode()))
+    with pytest.raises(DataError, match="impossible address"):
+        read(tmp_path / "bad.xlsx")
 
 
 def test_workbook_with_late_text(tmp_path):

@@ -89,6 +89,7 @@ def test_no_header_is_a_message_that_flags_settle(write):
 
 def test_numbered_columns_are_a_header(write):
     assert read(write("0,1\n5,6\n7,8\n")) == {"0": [5, 7], "1": [6, 8]}
+    assert read(write("land,2019,2020,2021\nPeru,1,2,3\n"))["2020"] == [2]
 
 
 @pytest.mark.parametrize("header", ['"x","y"', '"","x","y"', ",x,y"])

@@ -108,12 +108,19 @@ def _is_value(cell: str) -> bool:
     return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
 
 
+def _are_years(cells: Sequence[str]) -> bool:
+    """Whether these are consecutive years, which head the columns of many published tables."""
+    years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
+    return len(cells) > 2 and bool(years) and years == list(range(years[0], years[0] + len(cells)))
+
+
 def _looks_like_data(top: Row, body: Sequence[Row]) -> bool:
     """Whether a row has values wherever the rows below it have."""
     numbered = [cell for cell in top if cell]
     if len(numbered) > 1 and numbered == [str(number) for number in range(len(numbered))]:
         return False  # As pandas names the columns of an array.
-    if not any(map(_is_value, top)):
+    values = list(filter(_is_value, top))
+    if not values or _are_years(values):
         return False
     body = [row for row in body if len(row) == len(top)]
     return not any(

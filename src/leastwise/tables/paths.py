@@ -66,7 +66,9 @@ def reading(origin: str) -> Iterator[None]:
     except DataError:
         raise
     # Each decompressor and format library has error classes of its own.
-    except Exception as error:
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise DataError(
             f"cannot read {origin}: {printable(reason or type(error).__name__)[:300]}"

@@ -19,7 +19,8 @@ from leastwise.tables.rows import Chunk, Rows, without_blank_rows
 from leastwise.tables.table import batch_rows
 
 MAX_CELLS = 100_000_000
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]{1,9})(\d{1,12})"[^>]*(?<!/)>')
+# The address of a cell or row that is not empty.
+_ADDRESS = re.compile(rb'<(?:\w+:)?(?:c|row)\s[^>]*?\br="([A-Za-z]*)([^"]*)"[^>]*(?<!/)>')
 
 
 class SheetRows:
@@ -96,8 +97,13 @@ def _check_extent(workbook: bytes, origin: str) -> None:
         rows = columns = 0
         with archive.open(name) as sheet:
             while block := sheet.read(1 << 22):
-                if cells := _FILLED_CELL.findall(block):
+                if cells := _ADDRESS.findall(block):
                     letters, numbers = map(set, zip(*cells, strict=True))
+                    if (
+                        not all(re.fullmatch(rb"[1-9]\d{0,6}", number) for number in numbers)
+                        or max(map(len, letters)) > 3
+                    ):
+                        raise DataError(f"{origin} is damaged: a cell has an impossible address")
                     rows = max(rows, *map(int, numbers))
                     columns = max(columns, *map(_column_number, letters))
         if rows * columns > MAX_CELLS:
