@@ -39,7 +39,7 @@ def test_types_come_from_the_model_the_flag_or_the_first_row():
     assert rows.types["day"].kind == "date"
 
 
-@pytest.mark.parametrize("good", [3, 700_000])
+@pytest.mark.parametrize("good", [3, 1_500_000])
 @pytest.mark.parametrize("bad", ["1,oops\nworse,1", "1", '1,"2', '1,"2,5"'])
 def test_good_rows_come_before_the_error(good, bad):
     rows, seen = stream("x,y\n" + "1.5,2.5\n" * good + bad + "\n3,4\n"), []

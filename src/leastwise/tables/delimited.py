@@ -30,7 +30,7 @@ _DELIMITERS = "\t;|,"
 _NOT_DELIMITERS = bytes(set(range(256)) - set(_DELIMITERS.encode()))
 # The least and the most text to parse at once.
 CHUNK_BYTES = (1 << 16, 32 << 20)
-_LIVE_CHUNK_BYTES = 4 << 20
+_LIVE_CHUNK_BYTES = 8 << 20
 _UNCLOSED = 'has a quote (") that is never closed'
 _TOO_LONG = f"is longer than {MAX_ROW_BYTES >> 20} MB, or has a quote that is never closed"
 
