@@ -1,5 +1,11 @@
 """What leastwise raises and warns with."""
 
+import sys
+from functools import cache
+from typing import Any, TypeVar
+
+Kind = TypeVar("Kind")
+
 
 class DataError(ValueError):
     """The input cannot be used. The message names the column, the row and the value."""
@@ -19,3 +25,14 @@ class NotFittedError(ValueError, AttributeError):
 
 class FitWarning(UserWarning):
     """A note that changes how the result may be read."""
+
+
+def scikit_learn_twin(ours: type[Kind]) -> type[Kind]:
+    """A subclass that scikit-learn also takes for its class of the same name, if it is loaded."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
+    return ours if theirs is None else _joined(ours, theirs)
+
+
+@cache
+def _joined(ours: type, theirs: type) -> Any:
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})

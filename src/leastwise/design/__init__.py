@@ -1,0 +1,1 @@
+"""From columns to terms, and the blocks of rows that passes work on."""

@@ -1,0 +1,99 @@
+"""Wide data: an L2 or least-norm answer lies in the span of the rows, which is far smaller."""
+
+import numpy as np
+
+from leastwise.arrays import EPSILON, Array
+from leastwise.design.block import BLOCK_VALUES, Block, Layout
+from leastwise.fitting.problem import Problem
+from leastwise.fitting.reduction import Reduction
+from leastwise.solvers.cholesky import lapack
+from leastwise.sources import LocalSource, Source, Threads
+
+MAX_ROWS, MAX_SPARSE_ROWS = 6000, 1000
+# The most values that are copied for a singular value decomposition.
+MAX_COPIED = 2**26
+
+
+def fits_in_row_space(layout: Layout, rows: int, terms: int, needed: bool = False) -> bool:
+    """Whether the row space is the quickest way or, if `needed`, a possible one."""
+    if needed:
+        return rows <= MAX_ROWS
+    return terms > max(1.5 * rows, 300) and rows <= (MAX_SPARSE_ROWS if layout.sparse else MAX_ROWS)
+
+
+def _kernel(block: Block, centre: Array, inverse_scale: Array, intercept: bool) -> Array:
+    """ZZ' for the standardized rows Z, a few columns at a time. Both vectors span all terms."""
+    rows, width = block.dense.shape
+    kernel, step = np.zeros((rows, rows)), max(512, 2 * BLOCK_VALUES // rows)
+    for start in range(0, width, step):
+        span = slice(1 + start, 1 + min(start + step, width))
+        columns = block.dense[:, start : start + step] - centre[span]
+        columns *= inverse_scale[span]
+        kernel += columns @ columns.T
+    if (part := block.sparse) is not None:
+        scaled = part.with_data(part.data * inverse_scale[1 + width :][part.indices])
+        products = (scaled.matrix @ scaled.transposed).toarray()
+        if intercept:
+            share = block.weigh(np.ones(rows))
+            share /= share.sum()
+            products -= share @ products
+            products -= (products @ share)[:, None]
+        kernel += products
+    return kernel
+
+
+class RowSpace(Reduction):
+    """Pivoted Cholesky of ZZ' gives the rows' coordinates; a careful SVD stands in if it must."""
+
+    axes: Array | None = None
+    lower: Array
+    pivots: Array
+    rows: Source[Block]
+    count: int
+
+    @classmethod
+    def of(cls, outer: Problem, terms: Array) -> "RowSpace | None":
+        self = cls(outer, terms)
+        if outer.data.moments.rows <= outer.settings.fit_intercept:
+            return None
+        width, intercept = outer.data.layout.width, outer.settings.fit_intercept
+        centre, inverse_scale = np.zeros(width), np.zeros(width)
+        centre[self.terms], inverse_scale[self.terms] = self.centre, 1 / self.scale
+        self.rows = outer.data.source.map(Block.live).gathered()
+        kernel, y, weights = self.rows.run(
+            lambda b: (_kernel(b, centre, inverse_scale, intercept), b.y, b.weights)
+        )
+        noise = 1e-9 * kernel.diagonal().max()
+        factor, pivots, rank, _ = lapack().dpstrf(kernel.T, tol=noise, lower=True, overwrite_a=True)
+        pivots, rows, wanted = pivots - 1, len(y), self.terms
+        if rank == rows - intercept and rank:
+            features = np.empty((rows, rank))
+            features[pivots] = np.tril(factor[:, :rank])
+            self.lower, self.pivots = features[pivots[:rank]], pivots[:rank]
+        elif rows * width <= MAX_COPIED:
+            # Squaring may have hidden directions that are small but real.
+            def decompose(block: Block) -> tuple[Array, Array]:
+                terms = (block.densified().dense[:, wanted - 1] - centre[wanted]) * inverse_scale[
+                    wanted
+                ]
+                left, sizes, right = np.linalg.svd(terms, full_matrices=False)
+                real = max(1, np.count_nonzero(sizes > sizes[0] * EPSILON * max(terms.shape) * 8))
+                return left[:, :real] * sizes[:real], right[:real]
+
+            features, self.axes = self.rows.run(decompose)
+        else:
+            return None
+        self.pose(
+            LocalSource.of([Block(features, None, y, weights)], rows, Threads()), features.shape[1]
+        )
+        self.count = rows
+        return self
+
+    def standardized(self, coef: Array) -> Array:
+        if self.axes is not None:
+            return coef @ self.axes  # type: ignore[no-any-return]
+        shares = np.zeros((len(coef), self.count))
+        shares[:, self.pivots] = lapack().dtrtrs(self.lower.T, coef.T)[0].T
+        sums = self.rows.run(lambda block: block.rmatvec(shares))
+        slopes: Array = (sums[:, self.terms] - sums[:, :1] * self.centre) / self.scale
+        return slopes

@@ -1,0 +1,1 @@
+"""What a fit means: standard errors, likelihood figures, metrics and leaks."""

@@ -1,0 +1,1 @@
+"""The fitted model: prediction, its summary, its file, and further learning."""

@@ -1,0 +1,306 @@
+"""The model file: JSON with a format number and a checksum. `docs/model-format.md` describes it."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.design.basis import Basis
+from leastwise.design.powers import product_count
+from leastwise.design.schema import Schema
+from leastwise.errors import DataError
+from leastwise.fitting.scales import Scales
+from leastwise.intake.target import Target, label_array
+from leastwise.limits import MAX_CLASSES, MAX_DEGREE, MAX_MODEL_BYTES, MAX_PRODUCT_TERMS
+from leastwise.model.fitted import Model, Online, Record
+from leastwise.model.summary import Summary, strict_json
+from leastwise.notes import Note
+from leastwise.solvers.learner import STATE, STATS, Learner
+from leastwise.tables import ColumnType, atomic_output
+
+FORMAT = 1
+MAX_NESTING = 16
+
+_LABEL = (str, int, float, bool)
+
+
+def save_model(model: Model, path: str | os.PathLike[str], inputs: Any = ()) -> None:
+    schema, basis, classes = model.schema, model.basis, model.target.classes
+    labels = [
+        *([] if classes is None else classes.tolist()),
+        *(v for vs in schema.levels.values() for v in vs),
+    ]
+    for label in labels:
+        if label is not None and not isinstance(label, _LABEL):
+            raise DataError(
+                f"The label {label!r} cannot be saved: labels must be text, numbers or Booleans."
+            )
+    columns = None
+    if schema.columns is not None:
+        columns = [
+            {
+                "name": name,
+                "type": kind.to_dict(),
+                "levels": schema.levels.get(name),
+                "filled": name in schema.filled,
+            }
+            for name, kind in schema.columns.items()
+        ]
+    online = model.online and {**vars(model.online), "learner": vars(model.online.learner)}
+    saved = strict_json(
+        {
+            "format": FORMAT,
+            "model": "linear" if classes is None else "logistic",
+            "target": {
+                "name": model.target.name,
+                "type": model.target.type.to_dict(),
+                "classes": classes,
+                "dtype": classes.dtype.name
+                if classes is not None and classes.dtype.kind in "biuf"
+                else None,
+            },
+            "columns": columns,
+            "numeric": schema.numeric,
+            "degree": schema.degree,
+            "means": schema.means,
+            "basis": {"origin": basis.origin, "unit": basis.unit, "shift_first": basis.shift_first},
+            **{name: getattr(model, name) for name in _PLAIN},
+            "scales": vars(model.scales),
+            "summary": {
+                **vars(model.record),
+                "notes": [asdict(note) for note in model.record.notes],
+            },
+            "online": online,
+        }
+    )
+    saved["checksum"] = _checksum(saved)
+    lines = (
+        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in saved.items()
+    )
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    if len(text) > MAX_MODEL_BYTES:
+        raise DataError(f"The model file would pass the limit of {MAX_MODEL_BYTES:,} bytes.")
+    with atomic_output(path, inputs) as file:
+        file.write(text.encode())
+
+
+_PLAIN = (
+    *("terms", "user_coef", "coef", "deviation", "typical"),
+    *("standardize", "multiclass", "positive", "zero_based", "parameters"),
+)
+
+
+def _checksum(saved: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    name = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
+                raise DataError(
+                    f"{name} is too large for a model file: the limit is {MAX_MODEL_BYTES:,} bytes."
+                )
+            start = file.read(4096)
+            # Refuse a data file given by mistake without reading all of it.
+            saved = json.loads(start + file.read()) if b"{" in start[:64] else None
+    except DataError:
+        raise
+    except OSError as error:
+        raise DataError(f"Cannot read the model file {name}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise DataError(
+            f"{name} is damaged or is not a leastwise model file: it is not valid JSON."
+        ) from None
+    if not isinstance(saved, dict) or type(saved.get("format")) is not int or saved["format"] < 1:
+        raise DataError(f"{name} is not a leastwise model file.")
+    if saved["format"] > FORMAT:
+        raise DataError(
+            f"{name} has format {saved['format']}, from a newer leastwise; this one reads up to "
+            f"format {FORMAT}. Upgrade leastwise."
+        )
+    try:
+        _check_nesting(saved, MAX_NESTING)
+        if saved.pop("checksum") != _checksum(saved):
+            raise ValueError("its contents do not match its checksum")
+        model = _model(saved)
+        if model.coef.size <= 10_000:
+            str(Summary(model))  # Every figure must be of a kind that can be shown.
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+        raise DataError(f"The model file {name} is damaged: {cause}.") from None
+    return model
+
+
+def _check_nesting(value: Any, depth: int) -> None:
+    if not depth:
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, dict | list):
+            _check_nesting(item, depth - 1)
+
+
+def _typed(value: Any, *kinds: type | None) -> Any:
+    if type(value) not in kinds and not (value is None and None in kinds):
+        raise TypeError(f"{str(value)[:40]!r} is of the wrong type")
+    return value
+
+
+def _count(value: Any, low: int, high: float) -> int:
+    if not low <= _typed(value, int) <= high:
+        raise ValueError(f"{value} is out of range")
+    return int(value)
+
+
+def _array(value: Any, *shape: int | None, gaps: bool = False) -> Array:
+    array = np.array(_typed(value, list), dtype=float)
+    if array.ndim != len(shape) or any(
+        n not in (None, m) for n, m in zip(shape, array.shape, strict=True)
+    ):
+        raise ValueError(f"an array has shape {array.shape}, not {shape}")
+    if not (gaps or np.isfinite(array).all()):
+        raise ValueError("an array holds a value that is not a finite number")
+    return array
+
+
+def _optional(value: Any, *shape: int | None, gaps: bool = False) -> Array | None:
+    return None if value is None else _array(value, *shape, gaps=gaps)
+
+
+def _terms(value: Any, width: int) -> Array:
+    terms = np.array([_count(term, 0, width - 1) for term in _typed(value, list)], np.intp)
+    if len(np.unique(terms)) < len(terms) or (terms[1:] == 0).any():
+        raise ValueError("the terms are out of order")
+    return terms
+
+
+def _schema(saved: dict[str, Any]) -> Schema:
+    schema = Schema(
+        _count(saved["numeric"], 0, len(saved["deviation"])),
+        degree=_count(saved["degree"], 1, MAX_DEGREE),
+    )
+    _count(product_count(schema.numeric, schema.degree), 0, MAX_PRODUCT_TERMS)
+    if saved["columns"] is None:
+        return schema
+    schema.columns, schema.means = {}, _array(saved["means"], schema.numeric)
+    for column in _typed(saved["columns"], list):
+        name, kind = _typed(column["name"], str), ColumnType.from_dict(column["type"])
+        if name in schema.columns or kind.kind == "text":
+            raise ValueError(f"column {name!r} is not valid")
+        schema.columns[name] = kind
+        if kind.kind == "category":
+            schema.levels[name] = [
+                _typed(level, *_LABEL, None) for level in _typed(column["levels"], list)
+            ]
+            _count(len(schema.levels[name]), 1, len(set(schema.levels[name])))
+        elif column["filled"]:
+            schema.filled.append(name)
+    _count(schema.column_count, len(schema.columns), len(schema.columns))
+    return schema
+
+
+def _target(saved: dict[str, Any]) -> Target:
+    target = Target(_typed(saved["name"], str), ColumnType.from_dict(saved["type"]))
+    if saved["classes"] is not None:
+        labels = [_typed(label, *_LABEL) for label in _typed(saved["classes"], list)]
+        _count(len(labels), 1, min(len(set(labels)), MAX_CLASSES))
+        if saved["dtype"] not in (None, "bool", *(np.dtype(code).name for code in "bhilBHILefd")):
+            raise ValueError("the classes have an unknown dtype")
+        target.classes = label_array(labels, saved["dtype"] and np.dtype(saved["dtype"]))
+    return target
+
+
+def _record(saved: dict[str, Any], outputs: int, width: int) -> Record:
+    record = Record(**saved)
+    for name in ("rows", "rows_used", "steps"):
+        _count(getattr(record, name), 0, 2**63)
+    record.l2, record.l1 = _array([record.l2, record.l1], 2).tolist()
+    _typed(record.converged, bool), _typed(record.contrasts, bool), _typed(record.solver, str)
+    for value in _typed(record.stats, dict).values():
+        _typed(value, int, float, None)
+    _array(record.history["cost"], None, gaps=True)
+    record.notes = [
+        Note(
+            _typed(n["kind"], str),
+            _typed(n["message"], str),
+            tuple(_typed(t, str) for t in n["terms"]),
+            bool(n["warns"]),
+        )
+        for n in _typed(saved["notes"], list)
+    ]
+    record.errors = _optional(record.errors, outputs, width, gaps=True)
+    record.explained = _optional(record.explained, None)
+    if (results := record.cv_results) is not None:
+        count = len(results["l2"])
+        record.cv_results = {
+            **{
+                key: _array(results[key], count, gaps=True)
+                for key in ("l2", "l1", "mean_score", "standard_error")
+            },
+            "fold_scores": _array(results["fold_scores"], count, None, gaps=True),
+            "path": {
+                name: _array(path, count, gaps=True) for name, path in results["path"].items()
+            },
+        }
+    return record
+
+
+def _online(saved: dict[str, Any], outputs: int, schema: Schema) -> Online:
+    state, width = saved["learner"], schema.width
+    # The compiled loop checks no bounds, so the dense part must be one that blocks can have.
+    if state["dense"] not in (
+        schema.first_level - 1,
+        *(() if schema.levels or schema.degree > 1 else (0,)),
+    ):
+        raise ValueError("the online state does not fit the columns")
+    learner = Learner(
+        *(_array(state[name], outputs, width) for name in ("coef", "lag", "pending")),  # type: ignore[arg-type]
+        _array(state["stats"], len(STATS), width),
+        _array(state["state"], len(STATE)),
+        _typed(state["dense"], int),
+        _terms(state["frozen"], width),
+        _typed(state["running_penalty"], bool),
+    )
+    return Online(
+        learner, _typed(saved["auto"], bool), float(saved["l2"]), _typed(saved["batch_size"], int)
+    )
+
+
+def _model(saved: dict[str, Any]) -> Model:
+    schema, target, given = _schema(saved), _target(saved["target"]), saved["scales"]
+    width, classes = schema.width, target.class_count
+    outputs = classes if classes > 2 else 1
+    origin, unit = (_optional(saved["basis"][name], width) for name in ("origin", "unit"))
+    shift_first = _typed(saved["basis"]["shift_first"], bool)
+    if (unit is not None and (unit <= 0).any()) or (shift_first and origin is None):
+        raise ValueError("the basis is not valid")
+    arrays = {field.name: _array(given[field.name], width) for field in fields(Scales)[2:]}
+    arrays["indicator"] = arrays["indicator"].astype(bool)
+    if saved["multiclass"] not in ("softmax", "ovr") or not len(
+        terms := _terms(saved["terms"], width)
+    ):
+        raise ValueError("the kind of model is not valid")
+    return Model(
+        schema,
+        Basis(schema.numeric, schema.degree, origin, unit, shift_first, schema.first_product),
+        target,
+        _array(saved["coef"], outputs, width),
+        _array(saved["user_coef"], outputs, width),
+        terms,
+        Scales(_count(given["rows"], 1, 2**63), float(_array([given["total"]], 1)[0]), **arrays),
+        _array(saved["deviation"], width, gaps=True),
+        _array(saved["typical"], max(classes, 1)),
+        _record(saved["summary"], outputs, width),
+        _typed(saved["standardize"], bool),
+        saved["multiclass"],
+        _count(saved["positive"], 0, max(classes - 1, 1) if classes != 1 else 0),
+        _typed(saved["zero_based"], bool, None),
+        (saved["online"] and _online(saved["online"], outputs, schema)) or None,
+        _typed(saved["parameters"], dict),
+    )

@@ -1,0 +1,1 @@
+"""Choices made by refitting: folds, penalties, held-out figures and curves."""

@@ -1,0 +1,145 @@
+"""The rows to fit, and the statistics of them that are worth computing only once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.design.block import Block, Layout, block_rows
+from leastwise.sources import Source
+
+
+class NotFiniteError(ArithmeticError):
+    """A pass met NaN or infinity. Whoever knows the input finds the cell."""
+
+
+@dataclass
+class Gram:
+    """X'WX, X'Wy and y'Wy, where y is measured from `Data.y_origin`."""
+
+    rows: int
+    xx: Array
+    xy: Array
+    yy: float
+
+    def __add__(self, other: "Gram") -> "Gram":
+        return Gram(
+            self.rows + other.rows, self.xx + other.xx, self.xy + other.xy, self.yy + other.yy
+        )
+
+    def squared_error(self, coef: Array) -> Array:
+        """The residual sum of squares of each row of `coef`."""
+        error: Array = self.yy + ((coef @ self.xx - 2 * self.xy) * coef).sum(axis=1)
+        return error
+
+
+@dataclass
+class Moments:
+    """Weighted sums of each term and its square; for y, the same or the total of each class."""
+
+    rows: int
+    sums: Array
+    squares: Array
+    y_sums: Array
+
+
+def live_rows(block: Block) -> int:
+    return len(block) if block.weights is None else int(np.count_nonzero(block.weights))
+
+
+def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
+    y = block.y - y_origin
+    weighted = block.weigh(y)
+    pieces = block.gram(block.weights)
+    return live_rows(block), pieces, block.rmatvec(weighted[None])[0], float(weighted @ y)
+
+
+def column_sums(block: Block) -> tuple[Array, Array]:
+    """Weighted sums of each term, and of its square."""
+    dense, sparse = block.dense, block.sparse
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    sums = block.rmatvec(weights[None])[0]
+    squares, edge = sums.copy(), 1 + dense.shape[1]
+    weighted = dense if block.weights is None else dense * weights[:, None]
+    squares[1:edge] = np.einsum("ij,ij->j", weighted, dense)
+    if sparse is not None and (squared := sparse.squared()) is not sparse:
+        squares[edge:] = squared.transposed @ weights
+    return sums, squares
+
+
+@dataclass
+class Data:
+    source: Source[Block]
+    layout: Layout
+    # How many classes y indexes; 0 if it is a number.
+    classes: int = 0
+    y_origin: float = 0.0
+    seed: int = 0
+
+    @property
+    def has_gram(self) -> bool:
+        return "gram" in self.__dict__
+
+    @cached_property
+    def gram(self) -> Gram:
+        y_origin = self.y_origin
+        return self.lay_out(self.source.run(lambda block: gram_pieces(block, y_origin)))
+
+    def lay_out(self, merged: tuple[Any, ...]) -> Gram:
+        rows, pieces, xy, yy = merged
+        gram = Gram(rows, self.layout.gram(pieces), xy, yy)
+        if not np.isfinite(gram.xx.trace() + yy):
+            raise NotFiniteError
+        return gram
+
+    @cached_property
+    def moments(self) -> Moments:
+        if self.has_gram and not self.classes:
+            gram = self.gram
+            return Moments(
+                gram.rows, gram.xx[0], gram.xx.diagonal(), np.array([gram.xy[0], gram.yy])
+            )
+        classes, y_origin = self.classes, self.y_origin
+
+        def statistic(block: Block) -> tuple[int, Array, Array, Array]:
+            if classes:
+                y_sums = np.bincount(block.y, block.weights, classes).astype(float)
+            else:
+                y = block.y - y_origin
+                y_sums = np.array([block.weigh(y).sum(), block.weigh(y) @ y])
+            return (live_rows(block), *column_sums(block), y_sums)
+
+        moments = Moments(*self.source.run(statistic))
+        if not np.isfinite(moments.squares.sum() + moments.y_sums[-1]):
+            raise NotFiniteError
+        return moments
+
+    @property
+    def total(self) -> float:
+        return float(self.moments.sums[0])
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.moments.sums / self.total
+
+    @cached_property
+    def variance(self) -> Array:
+        """Exactly 0 for a term that is constant to within rounding."""
+        mean_square = self.moments.squares / self.total
+        variance: Array = mean_square - self.mean * self.mean
+        variance[variance <= 1e-14 * mean_square] = 0.0
+        return variance
+
+    @cached_property
+    def spread(self) -> Array:
+        """How much a unit of each coefficient moves a typical score."""
+        return np.sqrt(np.where(self.variance > 0, self.variance, self.mean * self.mean))
+
+    def sample(self, rows: float) -> tuple["Data", float]:
+        """About this many rows, and how many rows of the whole each stands for."""
+        share = min(1.0, rows / self.source.rows)
+        size = block_rows(self.layout.dense + int(self.layout.stored_per_row))
+        source = self.source.sample(share, self.seed, size)
+        return Data(source, self.layout, self.classes, self.y_origin, self.seed), 1 / share

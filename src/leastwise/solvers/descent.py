@@ -1,0 +1,66 @@
+"""What batch and online descent share: their scale, their stopping test and their failure."""
+
+from dataclasses import dataclass
+from math import floor, log10
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.errors import DivergenceError
+from leastwise.solvers.costs import Costs
+from leastwise.solvers.curvature import Grade
+from leastwise.solvers.objective import Objective
+
+
+@dataclass
+class Standardization:
+    """Descent sees each fitted term as `(x - centre) / scale`; the intercept has 0 and 1."""
+
+    centre: Array
+    scale: Array
+
+    def to_theta(self, standardized: Array) -> Array:
+        theta: Array = standardized / self.scale
+        theta[:, 0] -= theta @ self.centre
+        return theta
+
+    def gradient(self, gradient: Array) -> Array:
+        standardized: Array = (gradient - gradient[:, :1] * self.centre) / self.scale
+        return standardized
+
+
+class Finish:
+    """Says when descent is within `tol` of the optimum. Slow progress alone does not show that."""
+
+    def __init__(self, objective: Objective, tol: float, start_value: float) -> None:
+        data = objective.data
+        costs = Costs(data.source.rows, data.layout, objective.loss, len(objective.terms))
+        affordable = costs.small or (costs.hessian_fits and costs.passes(Grade.EXACT) < 50)
+        self.grade = Grade.EXACT if affordable else Grade.DIAGONAL
+        self.objective, self.tol, self.previous = objective, tol, start_value
+        # A fit that has removed nearly all of the loss is done, though a perfect one never ends.
+        self.floor = tol**2 * 1e-4 * objective.null_value() + objective.floor
+        self.next_check = 0
+
+    def reached(self, step: int, theta: Array, value: float) -> bool:
+        allowed = self.tol * value + self.floor
+        slow, self.previous = abs(self.previous - value) <= 3 * allowed, value
+        if not self.tol or not slow or step < self.next_check:
+            return False
+        self.next_check = step + 1 + step // 8
+        point = self.objective.at(theta, self.grade)
+        assert point.curvature is not None
+        gap = 0.5 * float(np.vdot(point.gradient, point.curvature.solve(point.gradient)))
+        return gap <= allowed * (1.0 if self.grade is Grade.EXACT else 0.1)
+
+
+def diverged(rate: float, safe_rate: float) -> DivergenceError:
+    """The error for a rate that blew up. It offers 1 or 3 times a power of ten."""
+    safe_rate = min(safe_rate, rate / 3) if safe_rate > 0 else rate / 1000
+    exponent = floor(log10(safe_rate))
+    suggested = float(f"{3 if safe_rate >= 3 * 10.0**exponent else 1}e{exponent}")
+    return DivergenceError(
+        f"gradient descent diverged at learning rate {rate:g}: its steps overshoot, and the cost "
+        f'grows. Use learning_rate={suggested:g} (--learning-rate), or "auto".',
+        suggested,
+    )

@@ -1,0 +1,349 @@
+"""The compiled loop of online descent. Importing this module imports Numba.
+
+Coefficients act on `x - centre`, so refreshing the running scales changes no prediction. The
+average of all iterates, weighted towards late ones, is `coef - lag / rows**3`; keeping `lag` in
+place of the average lets a step touch only the row's non-zeros.
+"""
+
+from collections.abc import Callable
+from math import exp, log, log1p, sqrt
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba import types
+
+from leastwise.arrays import Array
+from leastwise.solvers.learner import (
+    BATCH_LEVER,
+    BATCH_ROWS,
+    BEND,
+    CENTRE,
+    HORIZON,
+    LARGEST_NORM,
+    LARGEST_Y,
+    LOSS,
+    LOSS_WEIGHT,
+    MULTIPLIER,
+    NEXT_REFRESH,
+    PENALTY,
+    ROWS,
+    SCALED_ROWS,
+    SOFTMAX,
+    SQUARED,
+    SQUARES,
+    STEP,
+    SUMS,
+    WEIGHT,
+)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The step of "auto" is this over the root of the rows seen, on terms of unit variance.
+BASE_STEP = 0.3
+
+
+def _compiled(*signature: Any) -> Callable[[Function], Function]:
+    def compile_function(function: Function) -> Any:
+        options = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+        try:
+            return numba.njit(*signature, cache=True, **options)(function)
+        except RuntimeError:  # No folder can hold the cache.
+            return numba.njit(*signature, **options)(function)
+
+    return compile_function
+
+
+def _given(dtype: Any, dimensions: int = 1) -> Any:
+    return types.Array(dtype, dimensions, "C", readonly=True)
+
+
+_MATRIX, _VECTOR, _NUMBER, _FLAG = types.f8[:, ::1], types.f8[::1], types.f8, types.b1
+
+
+@_compiled(types.void(_MATRIX, _MATRIX, _MATRIX, _MATRIX, _VECTOR, types.i8, _NUMBER, _FLAG, _FLAG))
+def _refresh(
+    coef: Array,
+    lag: Array,
+    pending: Array,
+    stats: Array,
+    state: Array,
+    width: int,
+    running_l2: float,
+    recentre: bool,
+    standardize: bool,
+) -> None:
+    """Move the dense terms to their running means, and scale their steps."""
+    count = state[SCALED_ROWS]
+    for j in range(1, 1 + width):
+        shift = stats[SUMS, j] / count
+        variance = max(stats[SQUARES, j] / count - shift * shift, 0.0)
+        if running_l2 > 0:
+            mean = stats[CENTRE, j] + shift
+            binary = abs(variance - mean * (1 - mean)) < 1e-9
+            scaled = standardize and not binary and variance > 0
+            stats[PENALTY, j] = running_l2 * (variance * count / (count - 1) if scaled else 1.0)
+        if recentre:
+            stats[CENTRE, j] += shift
+            stats[SUMS, j], stats[SQUARES, j] = 0.0, variance * count
+            for k in range(len(coef)):
+                coef[k, 0] += coef[k, j] * shift
+                lag[k, 0] += lag[k, j] * shift
+                pending[k, 0] += pending[k, j] * shift
+        square = stats[SQUARES, j] / count
+        pull = stats[PENALTY, j] / (state[HORIZON] * state[BEND])
+        # A term that has never moved gets a step so long that its first move forces a refresh.
+        stats[STEP, j] = 1 / (square + pull) if square > 0 else 1e150
+
+
+@_compiled(_NUMBER(types.i8, _VECTOR, _NUMBER, _VECTOR, _FLAG))
+def _slopes(kind: int, scores: Array, y: float, slopes: Array, want_loss: bool) -> float:
+    """Write each score's slope, and return the row's loss."""
+    if kind == SQUARED:
+        slopes[0] = scores[0] - y
+        return float(0.5 * slopes[0] ** 2)
+    loss = 0.0
+    if kind == SOFTMAX:
+        top, total = scores[0], 0.0
+        for k in range(len(scores)):
+            top = max(top, scores[k])
+        for k in range(len(scores)):
+            slopes[k] = exp(scores[k] - top)
+            total += slopes[k]
+        for k in range(len(scores)):
+            slopes[k] = slopes[k] / total - (k == y)
+        return float(log(total) + top - scores[int(y)]) if want_loss else 0.0
+    for k in range(len(scores)):
+        sign = -1.0 if y == (k if len(scores) > 1 else 1) else 1.0
+        odds = exp(min(sign * scores[k], 600.0))
+        slopes[k] = sign * odds / (1 + odds)
+        if want_loss:
+            loss += max(log1p(odds), sign * scores[k])
+    return loss
+
+
+@_compiled(
+    types.void(
+        _MATRIX, _MATRIX, _MATRIX, _VECTOR, _given(types.i8), _NUMBER, _NUMBER, _FLAG, types.i8
+    )
+)
+def flush(
+    coef: Array,
+    lag: Array,
+    pending: Array,
+    state: Array,
+    touched: Array,
+    steepest: float,
+    decay: float,
+    auto: bool,
+    width: int,
+) -> None:
+    """Apply the steps that a batch has gathered for the `touched` terms."""
+    share = 1 / (1 + steepest * state[BATCH_LEVER]) if auto else 1 / state[BATCH_ROWS]
+    age = (state[ROWS] - state[BATCH_ROWS]) ** 3 if auto else 0.0
+    if not auto:
+        state[MULTIPLIER] *= (1 - share * state[BATCH_LEVER] * decay) or 1e-30
+    for k in range(len(coef)):
+        for j in touched:
+            change = share * pending[k, j] / (state[MULTIPLIER] if j > width else 1.0)
+            coef[k, j] += change
+            lag[k, j] += age * change
+            pending[k, j] = 0.0
+    state[BATCH_ROWS] = state[BATCH_LEVER] = 0.0
+
+
+@_compiled(
+    types.i8(
+        *(_given(types.f8, 2), _given(types.f8), _given(types.i4), _given(types.i8)),
+        *(_given(types.f8), _given(types.f8), _given(types.i8)),
+        *(_MATRIX, _MATRIX, _MATRIX, _MATRIX, _VECTOR, _MATRIX),
+        *(types.i8, _NUMBER, _NUMBER, _NUMBER, types.i8, _FLAG, _FLAG, _FLAG, _FLAG),
+    )
+)
+def learn(
+    dense: Array,
+    data: Array,
+    indices: Array,
+    indptr: Array,
+    y: Array,
+    weights: Array,
+    order: Array,
+    coef: Array,
+    lag: Array,
+    pending: Array,
+    stats: Array,
+    state: Array,
+    forecasts: Array,
+    kind: int,
+    steepest: float,
+    rate: float,
+    l2: float,
+    batch_size: int,
+    intercept: bool,
+    standardize: bool,
+    streaming: bool,
+    running_penalty: bool,
+) -> int:
+    """Learn from the rows in `order`. Returns how many were learned before any blow-up.
+
+    A `rate` of 0 is "auto". When `streaming`, each row is first scored into `forecasts`.
+    """
+    outputs, width, auto, batched = len(coef), dense.shape[1], rate == 0, batch_size > 1
+    edge = 1 + width
+    centre, sums, squares = stats[CENTRE, 1:edge], stats[SUMS, 1:edge], stats[SQUARES, 1:edge]
+    steps, penalty = stats[STEP, 1:edge], stats[PENALTY, 1:edge]
+    moved, scores, slopes = np.empty(width), np.empty(outputs), np.empty(outputs)
+    touched, marked = np.arange(coef.shape[1] if batched else 0), np.zeros(coef.shape[1], np.bool_)
+    count = edge
+    if state[BATCH_ROWS]:
+        count = coef.shape[1]
+        marked[:] = True
+
+    for done, i in enumerate(order):
+        weight = weights[i] if len(weights) else 1.0
+        x = dense[i]
+        first, last = (indptr[i], indptr[i + 1]) if len(indptr) else (0, 0)
+        norm = 0.0
+        for j in range(width):
+            moved[j] = x[j] - centre[j]
+            norm += moved[j] * moved[j] * steps[j]
+        if streaming:
+            fade = 1 / max(state[ROWS], 1.0) ** 3
+            for k in range(outputs):
+                own, behind = coef[k, 1:edge], lag[k, 1:edge]
+                score = coef[k, 0] - fade * lag[k, 0]
+                for j in range(width):
+                    score += (own[j] - fade * behind[j]) * moved[j]
+                for at in range(first, last):
+                    j = edge + indices[at]
+                    score += (state[MULTIPLIER] * coef[k, j] - fade * lag[k, j]) * data[at]
+                scores[k] = forecasts[k, i] = score
+            state[LOSS] += weight * _slopes(kind, scores, y[i], slopes, True)
+            state[LOSS_WEIGHT] += weight
+        if weight == 0:
+            continue
+        state[ROWS] += 1
+        state[WEIGHT] += weight
+        rows = state[ROWS]
+        if streaming:
+            state[HORIZON] += weight
+            state[SCALED_ROWS] += 1
+            for j in range(width):
+                sums[j] += moved[j]
+                squares[j] += moved[j] * moved[j]
+        for at in range(first, last):
+            stats[SUMS, edge + indices[at]] += data[at] != 0
+            stats[SQUARES, edge + indices[at]] += data[at] * data[at]
+        if auto:
+            if rows >= state[NEXT_REFRESH] or (streaming and norm > 10 * width + rows / 20):
+                state[NEXT_REFRESH] = rows + 1 + min(rows // 20, 4096)
+                running_l2 = l2 if running_penalty else 0.0
+                _refresh(
+                    coef, lag, pending, stats, state, width, running_l2, intercept, standardize
+                )
+                norm = 0.0
+                for j in range(width):
+                    moved[j] = x[j] - centre[j]
+                    norm += moved[j] * moved[j] * steps[j]
+            if rows == 1 and intercept and kind == SQUARED:
+                coef[0, 0] = y[i]
+
+        for k in range(outputs):
+            own, score = coef[k, 1:edge], 0.0
+            for j in range(width):
+                score += own[j] * moved[j]
+            rest = 0.0
+            for at in range(first, last):
+                rest += coef[k, edge + indices[at]] * data[at]
+            scores[k] = coef[k, 0] + score + state[MULTIPLIER] * rest
+        _slopes(kind, scores, y[i], slopes, False)
+
+        pull, age, base = 1 / state[HORIZON], 0.0, 0.0
+        if auto:
+            if kind != SQUARED:
+                bend = 0.0
+                for k in range(outputs):
+                    bend += abs(slopes[k]) * (1 - abs(slopes[k])) / outputs
+                state[BEND] += (max(bend, 0.002) - state[BEND]) * (2 / (rows + 20))
+            base = BASE_STEP / state[BEND]
+            dense_step = base / sqrt(rows)
+            lever = dense_step * (norm + intercept)
+            for at in range(first, last):
+                # A sparse term's step follows its own count, and its penalty its own rows.
+                j, square = edge + indices[at], data[at] * data[at]
+                if square > 0:
+                    seen = stats[SUMS, j]
+                    if running_penalty:
+                        scaled = standardize and stats[SQUARES, j] != seen
+                        stats[PENALTY, j] = l2 * (stats[SQUARES, j] / rows if scaled else 1.0)
+                    held = stats[PENALTY, j] * pull * rows / state[BEND]
+                    stats[STEP, j] = sqrt(seen) / (stats[SQUARES, j] + held)
+                    lever += base * stats[STEP, j] * square
+            size = weight * rows / state[WEIGHT]
+            if batched:
+                state[BATCH_LEVER] += size * lever
+            else:
+                # An implicit step cannot overshoot the row, however large its weight or values.
+                size /= 1 + size * steepest * lever
+                age = (rows - 1) ** 3
+            dense_step *= size
+            base *= size
+        else:
+            dense_step = base = rate * weight
+            for at in range(first, last):
+                norm += data[at] * data[at]
+            norm = weight * (norm + intercept)
+            state[LARGEST_NORM] = max(state[LARGEST_NORM], norm)
+            state[LARGEST_Y] = max(state[LARGEST_Y], abs(y[i]))
+            wild = rate * norm > 2 and abs(slopes[0]) > 1e3 * state[LARGEST_Y] and kind == SQUARED
+            if wild or not abs(scores[0]) < 1e150:
+                return done
+            if batched:
+                state[BATCH_LEVER] += base
+            else:
+                state[MULTIPLIER] *= (1 - base * l2 * pull) or 1e-30
+                base /= state[MULTIPLIER]
+
+        for k in range(outputs):
+            slope, own = slopes[k], coef[k, 1:edge]
+            if batched:
+                gathered = pending[k, 1:edge]
+                pending[k, 0] -= dense_step * slope * intercept
+                for j in range(width):
+                    gathered[j] -= (
+                        dense_step * steps[j] * (slope * moved[j] + pull * penalty[j] * own[j])
+                    )
+            else:
+                behind = lag[k, 1:edge]
+                coef[k, 0] -= dense_step * slope * intercept
+                lag[k, 0] -= age * dense_step * slope * intercept
+                for j in range(width):
+                    change = dense_step * steps[j] * (slope * moved[j] + pull * penalty[j] * own[j])
+                    own[j] -= change
+                    behind[j] -= age * change
+            for at in range(first, last):
+                j, gradient = edge + indices[at], slope * data[at]
+                if auto and data[at] != 0:
+                    gradient += stats[PENALTY, j] * pull * rows / stats[SUMS, j] * coef[k, j]
+                change = base * stats[STEP, j] * gradient
+                if not batched:
+                    coef[k, j] -= change
+                    lag[k, j] -= age * change
+                    continue
+                pending[k, j] -= change
+                if not marked[j]:
+                    marked[j], touched[count] = True, j
+                    count += 1
+        if batched:
+            state[BATCH_ROWS] += 1
+            if state[BATCH_ROWS] >= batch_size:
+                flush(coef, lag, pending, state, touched[:count], steepest, l2 * pull, auto, width)
+                for at in range(edge, count):
+                    marked[touched[at]] = False
+                count = edge
+        if not 1e-100 < abs(state[MULTIPLIER]) < 1e100:
+            for k in range(outputs):
+                for j in range(edge, coef.shape[1]):
+                    coef[k, j] *= state[MULTIPLIER]
+            state[MULTIPLIER] = 1.0
+    return len(order)

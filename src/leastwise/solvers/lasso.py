@@ -1,0 +1,125 @@
+"""The L1 penalty: proximal Newton on a working set, each step solved exactly by active sets."""
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.solvers.cholesky import Factor
+from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.orthant import excess_slope, solve_orthant
+from leastwise.solvers.solution import Control, Solution, Stop
+from leastwise.solvers.triangle import square
+
+TOLERANCE = 1e-10
+# A larger working set makes its Hessian dearer than going without one.
+MAX_WORKING_SET = 3000
+MAX_SPARSE_WORKING_SET = 1000
+
+
+def solve_lasso(objective: Objective, control: Control, warm: Solution | None = None) -> Solution:
+    """Stops when no zero wants to move and the Newton step on the rest gains nothing."""
+    lasso = objective.lasso
+    assert lasso is not None
+    max_iter, tol = control.limits(200, TOLERANCE)
+    point = objective.at(objective.null_theta() if warm is None else warm.theta)
+    value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
+    layout, spread = objective.data.layout, objective.spread
+    limit = MAX_SPARSE_WORKING_SET if layout.sparse and not layout.sizes else MAX_WORKING_SET
+    working, hessians, previous_gap, reusable = np.empty(0, np.intp), [], np.inf, False
+    for steps in range(max_iter):
+        wanted, complete = _working_set(objective, point)
+        if len(wanted) * (len(lasso) if objective.loss.coupled else 1) > limit:
+            return solve_orthant(objective, control, point, steps)
+        if not (reusable and np.isin(wanted, working).all()):
+            working, hessians = wanted, objective.hessians_among(point.theta, wanted)
+        target = point.theta.copy()
+        parts = [
+            part[:, working].reshape(len(hessians), -1) for part in (point.gradient, target, lasso)
+        ]
+        solved = [_minimize(*problem) for problem in zip(hessians, *parts, strict=True)]
+        target[:, working] = np.reshape(solved, (len(target), -1))
+        step = target - point.theta
+        gap = -float(
+            np.vdot(point.gradient, step) + np.vdot(lasso, np.abs(target) - np.abs(point.theta))
+        )
+        size = np.abs(step * spread).max(initial=0.0)
+        settled = size <= (1e-8 if reusable else 1e-5) or gap > 0.9 * previous_gap or control.tol
+        if tol and complete and gap <= tol * value + objective.floor and settled:
+            value = max(value - 0.5 * gap, 0.0)
+            control.stops_at(target, value / objective.total)
+            return Solution(target, value, Stop.CONVERGED, steps + 1)
+        for length in 0.5 ** np.arange(30):
+            trial = objective.at(target if length == 1 else point.theta + length * step)
+            trial_value = trial.value + float(np.vdot(lasso, np.abs(trial.theta)))
+            if trial_value <= value - 1e-4 * length * gap + 1e-11 * value or gap < 1e-9 * value:
+                break
+        else:
+            return Solution(point.theta, value, Stop.STALLED, steps)
+        reusable = not objective.data.classes or (size < 0.05 and gap < 0.05 * previous_gap)
+        point, value, previous_gap = trial, trial_value, gap
+        if control.stops_at(point.theta, value / objective.total):
+            return Solution(point.theta, value, Stop.REQUESTED, steps + 1)
+    return Solution(point.theta, value, Stop.STEP_LIMIT, max_iter)
+
+
+def _working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
+    """The terms in use and those that most want to be, and whether that is all who want to."""
+    assert objective.lasso is not None
+    used = ((point.theta != 0) | (objective.lasso == 0)).any(axis=0)
+    urge = np.abs(excess_slope(point.theta, point.gradient, objective.lasso)).max(axis=0)
+    eager = np.flatnonzero((urge > 0) & ~used)
+    room = max(100, int(np.count_nonzero(used)))
+    complete = len(eager) <= room
+    if not complete:
+        eager = eager[np.argsort(-urge[eager] / objective.spread[eager])[:room]]
+    used[eager] = True
+    return np.flatnonzero(used), complete
+
+
+def _minimize(hessian: Array, gradient: Array, start: Array, lasso: Array) -> Array:
+    """The x that minimizes g'd + d'Hd / 2 + lasso'|x|, where d = x - start.
+
+    For fixed signs that is a linear system. Coefficients that reach zero leave; once none does,
+    zeros whose slope exceeds their penalty enter.
+    """
+    x, slope, free = start.copy(), gradient.copy(), lasso == 0
+    norms = np.sqrt(hessian.diagonal())
+    best_for_signs = False
+    for _ in range(100 + 20 * len(x)):
+        signs, active = np.sign(x), (x != 0) | free
+        urge = np.where(active | (norms == 0), 0.0, np.abs(slope) - lasso * (1 + 1e-10))
+        entering = np.flatnonzero(urge > 0)
+        if best_for_signs and not len(entering):
+            break
+        room = max(5, int(np.count_nonzero(active)) // 2) if best_for_signs or _ == 0 else 0
+        entering = entering[np.argsort(-urge[entering] / norms[entering])[:room]]
+        signs[entering], active[entering] = -np.sign(slope[entering]), True
+        while True:
+            members = np.flatnonzero(active)
+            inner, pull = square(hessian, members), slope[members] + lasso[members] * signs[members]
+            # The damping turns a singular system's answer into a long step to the next zero.
+            step = -Factor.of(inner, damping=1e-13).solve(pull)
+            here = x[members]
+            refused = (here == 0) & (step * signs[members] <= 0) & ~free[members]
+            if not refused.any():
+                break
+            if best_for_signs and len(entering) > 1 and refused.sum() == active[entering].sum():
+                refused &= members != entering[0]
+                entering = entering[:1]
+            active[members[refused]] = False
+        if best_for_signs and not active[entering].any():
+            break
+        there = here + step
+        crossed = np.flatnonzero((there * signs[members] < 0) & ~free[members])
+        best_for_signs = not len(crossed)
+        if len(crossed):
+            shares = -here[crossed] / step[crossed]
+            nearest = here + shares.min() * step
+            nearest[crossed[shares <= shares.min()]] = there[crossed] = 0.0
+            gains = [
+                -(move @ pull + 0.5 * move @ inner @ move)
+                for move in (nearest - here, there - here)
+            ]
+            there = nearest if gains[0] >= gains[1] else there
+        x[members] = there
+        slope = gradient + hessian @ (x - start)
+    return x

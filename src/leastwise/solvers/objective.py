@@ -1,0 +1,286 @@
+"""The one objective: a weighted loss over the rows, plus a penalty on each coefficient."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.design.block import Block, Layout, block_rows
+from leastwise.losses import Loss, Squared, weighted_sum
+from leastwise.solvers.cholesky import Factor
+from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade
+from leastwise.solvers.data import Data, column_sums
+from leastwise.solvers.triangle import square, triangle
+from leastwise.sources import Source
+
+
+@dataclass(slots=True)
+class Point:
+    """The objective without its L1 part, at `theta`."""
+
+    theta: Array
+    value: float
+    gradient: Array
+    curvature: Curvature | None = None
+
+
+class Largest(float):
+    """A statistic that merges by maximum."""
+
+    def __add__(self, other: float) -> "Largest":
+        return Largest(max(self, other))
+
+
+def _times(values: Array | None, weights: Array | None) -> Array | None:
+    if values is None or weights is None:
+        return weights if values is None else values
+    product: Array = values * weights
+    return product
+
+
+def _second_order(loss: Loss, block: Block, slope: Array, grade: Grade, basis: Block) -> Any:
+    """The loss's curvature over the terms of `basis`, a block with the rows of `block`."""
+    weights = loss.weights(block)
+    own = [_times(bend, weights) for bend in loss.curvature(slope, block.y)]
+    if grade is Grade.DIAGONAL:
+        return tuple([column_sums(replace(basis, weights=bend)) for bend in own])
+    if grade is not Grade.EXACT and basis.sparse is None:
+        basis = basis.with_terms(basis.dense.astype(np.float32), None)
+    mixed = [basis.gram(_times(bend, weights)) for bend in loss.coupling(slope, block.y)]
+    return tuple([basis.gram(bend) for bend in own] + mixed)
+
+
+@dataclass
+class Objective:
+    data: Data
+    loss: Loss
+    # The terms that have a coefficient; the intercept, if there is one, comes first.
+    terms: Array
+    # Penalties for each output and term: ridge / 2 * theta^2 + lasso * |theta|.
+    ridge: Array
+    lasso: Array | None = None
+    # A sample to take curvature from, and how many rows each of its own stands for.
+    sample: tuple[Data, float] | None = None
+    # In place of the Hessian's diagonal. Steps from zero then end at the least norm in it.
+    metric: Array | None = None
+    whitener: Array | None = None
+
+    @cached_property
+    def has_intercept(self) -> bool:
+        return len(self.terms) > 0 and self.terms[0] == 0
+
+    @cached_property
+    def penalized(self) -> bool:
+        return self.lasso is not None or bool(self.ridge.any())
+
+    @cached_property
+    def _index(self) -> Array | slice:
+        everything = np.arange(self.data.layout.width)
+        return slice(None) if np.array_equal(self.terms, everything) else self.terms
+
+    @cached_property
+    def class_totals(self) -> Array:
+        weights = self.loss.class_weights
+        return self.data.moments.y_sums * (1.0 if weights is None else weights)
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of the weights: the objective divided by this is the cost."""
+        return self.data.total if self.loss.class_weights is None else self.class_totals.sum()
+
+    @cached_property
+    def floor(self) -> float:
+        """A change in the objective that is only rounding, even for a perfect fit."""
+        if self.data.classes:
+            return 1e-24 * self.total
+        squares = float(self.data.moments.y_sums[1])
+        return 1e-26 * squares + 1e-30 * self.data.y_origin**2 * self.total
+
+    @cached_property
+    def spread(self) -> Array:
+        """Turns coefficients into standardized ones, in deviations of y for a linear model."""
+        spread: Array = self.data.spread[self.terms]
+        if self.data.classes:
+            return spread
+        return spread / (float(self.data.moments.y_sums[1] / self.total) ** 0.5 or 1.0)
+
+    def widen(self, theta: Array) -> Array:
+        """Coefficients for all of a block's terms."""
+        if isinstance(self._index, slice):
+            return theta
+        coef = np.zeros((len(theta), self.data.layout.width))
+        coef[:, self.terms] = theta
+        return coef
+
+    def null_theta(self) -> Array:
+        """The best model that has only an intercept."""
+        theta = np.zeros((self.loss.outputs, len(self.terms)))
+        if self.has_intercept and self.data.classes:
+            theta[:, 0] = self.loss.null_scores(np.maximum(self.class_totals / self.total, 1e-12))
+        elif self.has_intercept:
+            theta[0, 0] = self.data.y_origin + self.data.moments.y_sums[0] / self.total
+        return theta
+
+    def null_value(self) -> float:
+        """The objective at `null_theta`, which needs no pass."""
+        classes = self.data.classes
+        if not classes:
+            total, squares = self.data.moments.y_sums
+            return 0.5 * max(float(squares - self.has_intercept * total**2 / self.total), 0.0)
+        scores = np.repeat(self.widen(self.null_theta())[:, :1], classes, axis=1)
+        return weighted_sum(self.loss.pointwise(scores, np.arange(classes))[0], self.class_totals)
+
+    def penalty(self, theta: Array) -> float:
+        smooth = 0.5 * float(np.vdot(self.ridge * theta, theta))
+        return smooth if self.lasso is None else smooth + float(np.vdot(self.lasso, np.abs(theta)))
+
+    def value(self, theta: Array) -> float:
+        loss, coef = self.loss, self.widen(theta)
+        total = self.data.source.run(lambda block: loss.total(block, block.matvec(coef)))
+        return total + self.penalty(theta)
+
+    def at(self, theta: Array, grade: Grade | None = None) -> Point:
+        """Value and gradient in one pass, and with them the curvature of this grade."""
+        fused = None if grade is Grade.SAMPLED else grade
+        value, gradient, second = self._pass(self.data.source, theta, fused)
+        pull = self.ridge * theta
+        point = Point(theta, value + 0.5 * float(np.vdot(pull, theta)), gradient + pull)
+        if grade is not None and np.isfinite(point.value):
+            point.curvature = self.curvature(theta, grade, second)
+        return point
+
+    def _pass(
+        self, source: Source[Block], theta: Array, grade: Grade | None, only: Array | None = None
+    ) -> tuple[float, Array, Any]:
+        loss, coef = self.loss, self.widen(theta)
+        whitening = None
+        if self.whitener is not None and grade is Grade.EXACT:
+            whitening = self.widen(self.whitener.T)
+            source = source.split(block_rows(len(whitening)))
+        elif len(coef) > 16:
+            source = source.split(max(block_rows(len(coef)), self.data.layout.sparse))
+
+        def statistic(block: Block) -> tuple[float, Array, Any]:
+            losses, slope = loss.pointwise(block.matvec(coef), block.y)
+            weights, second = loss.weights(block), None
+            if grade is not None:
+                basis = block if only is None else block.select(only)
+                if whitening is not None:
+                    basis = block.with_terms(block.matvec(whitening).T, None)
+                second = _second_order(loss, block, slope, grade, basis)
+            gradient = block.rmatvec(slope if weights is None else slope * weights)
+            return weighted_sum(losses, weights), gradient, second
+
+        value, gradient, second = source.run(statistic)
+        return value, gradient[:, self._index], second
+
+    def curvature(self, theta: Array, grade: Grade, second: Any = None) -> Curvature:
+        """Curvature of this grade, or a finer one where rounding would spoil it."""
+        data, scale = self.sample if self.sample and grade is Grade.SAMPLED else (self.data, 1.0)
+        if second is None:
+            second = self._pass(data.source, theta, grade)[2]
+        if grade is Grade.DIAGONAL:
+            return self._diagonal(second)
+        whitener = self.whitener if grade is Grade.EXACT else None
+        if whitener is None:
+            grams = [data.layout.gram(pieces) for pieces in second]
+            if not isinstance(self._index, slice):
+                grams = [square(gram, self.terms) for gram in grams]
+        else:
+            grams = [pieces[2] for pieces in second]
+        matrices = self._hessians(grams, self.ridge, scale, whitener)
+        full = FullCurvature([Factor.of(matrix) for matrix in matrices], theta, grade, whitener)
+        if grade is not Grade.EXACT and full.condition > (1e11 if data.layout.sparse else 3e6):
+            return self.curvature(theta, Grade.EXACT)
+        return full
+
+    def whiten(self, condition: float) -> bool:
+        """From now on form Hessians on orthonormal terms, if this one lost too many digits."""
+        affordable = self.data.source.rows * len(self.terms) ** 2 < 2e10
+        if self.whitener is not None or condition < (1e9 if affordable else 1e14):
+            return False
+        factor = triangle(self.data, self.terms, self.ridge.mean(axis=0)).factor
+        if factor.condition < 1e-4 * min(condition, 1e15):
+            return False  # The terms are sound; it is the fit that is running away.
+        self.whitener = factor.inverse_root
+        return True
+
+    def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
+        """The Hessian's blocks for some of the terms, at the cost of those terms alone."""
+        terms, layout, only = self.terms[positions], self.data.layout, None
+        if len(terms) < 0.7 * layout.width:
+            only = np.sort(terms[terms > 0])
+            dense = int(np.count_nonzero(only <= layout.dense))
+            layout = Layout(dense, len(only) - dense, None, 0.0)
+            terms = np.searchsorted(only, terms, side="right")
+        second = self._pass(self.data.source, theta, Grade.EXACT, only)[2]
+        grams = [square(layout.gram(pieces), terms) for pieces in second]
+        return self._hessians(grams, self.ridge[:, positions], 1.0, None)
+
+    def _hessians(
+        self, grams: list[Array], ridge: Array, scale: float, whitener: Array | None
+    ) -> list[Array]:
+        outputs, side = ridge.shape
+        if scale != 1.0:
+            grams = [gram * scale for gram in grams]
+        for own, penalty in zip(grams, ridge, strict=False):
+            if whitener is None:
+                own.flat[:: side + 1] += penalty
+            else:
+                own += (whitener.T * penalty) @ whitener
+        if not self.loss.coupled:
+            return grams
+        hessian = np.empty((outputs, side, outputs, side))
+        for k in range(outputs):
+            hessian[k, :, k] = grams[k]
+        for (j, k), gram in zip(combinations(range(outputs), 2), grams[outputs:], strict=True):
+            hessian[j, :, k] = hessian[k, :, j] = -gram
+        # Adding one number to every class changes nothing. Curvature along that direction makes
+        # the matrix definite and leaves steps alone; under L1 only the intercept is that free.
+        free = np.arange(side if self.lasso is None else int(self.has_intercept))
+        level = sum(gram.diagonal()[free] for gram in grams[:outputs]) / outputs**2
+        hessian[:, free, :, free] += np.reshape(level, (-1, 1, 1))
+        return [hessian.reshape(outputs * side, -1)]
+
+    def _diagonal(self, second: Any) -> DiagonalCurvature:
+        sums, squares = (np.array(part) for part in zip(*second, strict=True))
+        total, centre = np.maximum(sums[:, :1], 1e-300), None
+        sums, squares = sums[:, self._index], squares[:, self._index]
+        if self.has_intercept and self.lasso is None:
+            centre = sums / total
+            centre[:, 0] = 0.0
+            squares = np.maximum(squares - centre * sums, 1e-12 * squares)
+        diagonal = squares + self.ridge if self.metric is None else self.metric * total
+        diagonal[diagonal <= 0] = np.inf
+        return DiagonalCurvature(diagonal, centre, self.loss.coupled and self.lasso is None)
+
+    def reach(self, step: Array, data: Data | None = None) -> float:
+        """The most that this step moves any row's score, or one class's against another's."""
+        coef, coupled = self.widen(step), self.loss.coupled
+
+        def statistic(block: Block) -> Largest:
+            moves = block.matvec(coef)
+            moves = np.ptp(moves, axis=0) if coupled else np.abs(moves).max(axis=0)
+            return Largest(moves.max(initial=0.0, where=block.weights is None or block.weights > 0))
+
+        return float((data or self.data).source.run(statistic))
+
+
+class GramObjective(Objective):
+    """The squared loss from a Gram matrix, with no pass over the rows."""
+
+    def at(self, theta: Array, grade: Grade | None = None) -> Point:
+        assert isinstance(self.loss, Squared)
+        assert grade is None
+        gram, coef = self.data.gram, self.widen(theta)[0].copy()
+        coef[0] -= self.data.y_origin
+        slope, pull = gram.xx @ coef - gram.xy, self.ridge * theta
+        value = max(gram.yy + float(coef @ (slope - gram.xy)), 0.0) + float(np.vdot(pull, theta))
+        return Point(theta, 0.5 * value, slope[self._index] + pull)
+
+    def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
+        gram = square(self.data.gram.xx, self.terms[positions])
+        return self._hessians([gram], self.ridge[:, positions], 1.0, None)
