@@ -4,7 +4,7 @@ import os
 import queue
 import select
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -43,7 +43,13 @@ class CsvStream:
         self.rows = 0
         self._setting = Setting(options, self._text.delimiter, self._locate)
         self._readers = request.readers(self.names, self._setting)
+        self._verbatim: list[str] = []
         self._batches = self._read()
+
+    def select(self, ignored: Collection[str] = (), verbatim: Iterable[str] = ()) -> None:
+        """Before the first batch: name columns not to decode, and those to pass on as written."""
+        self._readers = [(name, reader) for name, reader in self._readers if name not in ignored]
+        self._verbatim = list(verbatim)
 
     def _locate(self, row: int) -> str:
         return row_number(self.rows + row)
@@ -145,7 +151,8 @@ class CsvStream:
             lasting.proven = reader.proven
             if reader.hint:
                 self.types[reader.name] = replace(self.types[reader.name], reading=reader.hint)
-        return Batch(self.rows, rows.count, columns)
+        verbatim = {name: rows.columns[name] for name in self._verbatim}
+        return Batch(self.rows, rows.count, columns, verbatim)
 
 
 def _next_job(jobs: queue.Queue[Any]) -> Any:

@@ -25,13 +25,22 @@ from leastwise.tables.arrays import (
 )
 from leastwise.tables.columns import Labels
 from leastwise.tables.levels import label_kind
-from leastwise.tables.output import atomic_output
+from leastwise.tables.output import atomic_output, check_output
 from leastwise.tables.paths import StrPath, compression_of, format_suffix
 
 Columns = Mapping[str, Any]
 
 _FORMULA_START = r"^(?: *[=+@-]|[\t\r])"
 _SIGNED_NUMBER = r"^ *[+-](?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%? *$"
+
+
+def check_table_output(path: StrPath, inputs: Iterable[object] = ()) -> None:
+    """Refuse a path that cannot be written, or whose extension names a format that is not."""
+    check_output(path, inputs)
+    is_foreign = format_suffix(path) in (".xlsx", ".xls", ".ods", ".json")
+    if is_foreign or compression_of(path) in ("xz", "zip"):
+        name = printable(os.fspath(path))
+        raise DataError(f"cannot write {name}: use .csv, .tsv, .csv.gz or .parquet")
 
 
 def write_batches(
@@ -41,10 +50,8 @@ def write_batches(
     if path is None or path == "-":
         _write_standard_output(batches)
         return
+    check_table_output(path, inputs)
     suffix, codec = format_suffix(path), compression_of(path)
-    if suffix in (".xlsx", ".xls", ".ods", ".json") or codec in ("xz", "zip"):
-        name = printable(os.fspath(path))
-        raise DataError(f"cannot write {name}: use .csv, .tsv, .csv.gz or .parquet")
     with atomic_output(path, inputs) as file:
         if suffix in (".parquet", ".pq"):
             _write_parquet(batches, file)
