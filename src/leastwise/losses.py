@@ -44,9 +44,6 @@ class Loss(ABC):
             return block.weights
         return block.weigh(self.class_weights[block.y])
 
-    def total(self, block: Block, scores: Array) -> float:
-        return weighted_sum(self.pointwise(scores, block.y)[0], self.weights(block))
-
 
 def weighted_sum(values: Array, weights: Array | None) -> float:
     return float(np.add.reduce(values if weights is None else values * weights, axis=None))
@@ -93,10 +90,9 @@ class Logistic(Loss):
         np.exp(odds, out=odds)
         # Past the cap on the exponent, the loss is the score itself.
         loss = np.maximum(np.log1p(odds), scores, out=scores)
-        signs *= odds
-        odds += 1.0
-        signs /= odds
-        return loss, signs
+        odds /= odds + 1.0
+        odds *= signs
+        return loss, odds
 
     def curvature(self, slope: Array, y: Array) -> Iterable[Array | None]:
         miss = np.abs(slope)

@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from itertools import product
 from math import comb, prod
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design import powers
 from leastwise.design.block import Block
 from leastwise.design.extended import power_of_two_above, two_sum

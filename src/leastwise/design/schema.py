@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design import powers
 from leastwise.design.sparse import Codes, Sparse
 from leastwise.tables import Batch, ColumnType, Label, Labels, match_levels

@@ -1,13 +1,14 @@
 """The two sparse parts of a block: a CSR matrix, and categories held as codes."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate, combinations
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 
 
 def csr_view(

@@ -1,11 +1,11 @@
 """Chooses the solver for a problem, and keeps what one penalty can pass on to the next."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design.schema import Baselines
 from leastwise.errors import DataError
 from leastwise.fitting.aliasing import alias_notes, independent_terms
@@ -21,6 +21,7 @@ from leastwise.limits import MAX_HESSIAN_SIDE
 from leastwise.notes import Note
 from leastwise.solvers.batch import solve_batch
 from leastwise.solvers.costs import Costs
+from leastwise.solvers.curvature import FullCurvature
 from leastwise.solvers.lasso import solve_lasso
 from leastwise.solvers.learner import Rule
 from leastwise.solvers.newton import solve_newton
@@ -106,8 +107,16 @@ class Fitter:
         """The last fit, if it had the same terms."""
         if self._warm is None or self._warm[0].terms is not objective.terms:
             return None
-        objective.sample = self._warm[0].sample
-        return replace(self._warm[1], curvature=None)
+        before, solution = self._warm
+        objective.sample, curvature = before.sample, solution.curvature
+        if not (
+            isinstance(curvature, FullCurvature) and curvature.reusable and objective.lasso is None
+        ):
+            return replace(solution, curvature=None)
+        # At the last optimum the gradient was 0, so the first Newton step needs no pass.
+        curvature = curvature.with_ridge(objective.ridge)
+        step = curvature.solve((objective.ridge - before.ridge) * solution.theta)
+        return replace(solution, theta=solution.theta - step, curvature=curvature)
 
     def _remember(self, objective: Objective, solution: Solution) -> Fit:
         self._warm = objective, solution
@@ -122,8 +131,9 @@ class Fitter:
                 f'{len(objective.terms):,}. Use solver="auto".'
             )
         if data.classes or not data.has_gram or solver == "newton":
+            warm, in_fold = self._start(objective), self.problem.in_fold
             return self._remember(
-                objective, solve_newton(objective, control, warm=self._start(objective))
+                objective, solve_newton(objective, control, warm=warm, thrifty=in_fold)
             )
         factor = triangle(data, objective.terms, objective.ridge[0]).factor
         solution = solve_normal(objective, factor, self.problem.original)
@@ -137,7 +147,7 @@ class Fitter:
         if len(terms) > problem.size and (not data.classes or side <= MAX_HESSIAN_SIDE):
             return self._underdetermined(terms, watcher)
         if data.classes:
-            if not Costs(data.source.rows, data.layout, problem.loss, len(terms)).hessian_fits:
+            if not self.objective(terms, 0.0).costs.hessian_fits:
                 raise DataError(
                     f"{len(terms) * problem.loss.outputs:,} coefficients are too many to check for "
                     "separated classes, so an unpenalized fit may have no optimum. "

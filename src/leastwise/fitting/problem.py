@@ -1,11 +1,11 @@
 """A problem: the rows to fit in well-conditioned coordinates, and the settings that apply."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import EPSILON, Array
+from leastwise.caching import cached_property
 from leastwise.design.basis import Basis, probe
 from leastwise.design.block import Block, Layout, block_rows
 from leastwise.design.extended import power_of_two_above
@@ -19,6 +19,7 @@ from leastwise.notes import listed
 from leastwise.settings import Settings
 from leastwise.solvers.data import Data
 from leastwise.solvers.normal import Original
+from leastwise.solvers.passes import COMPILE_FROM
 from leastwise.sources import Source
 
 
@@ -36,6 +37,7 @@ class Problem:
     precision: Array | float = EPSILON
     # The rows before `basis`. Folds go without: they need neither last digits nor inference.
     raw: Rows | None = None
+    in_fold: bool = False
 
     @staticmethod
     def of(rows: Rows, settings: Settings) -> "Problem":
@@ -56,7 +58,12 @@ class Problem:
             # Too small for sparse products to repay their overhead.
             data.source = data.source.map(Block.densified, keep=True)
             data.layout = Layout(data.layout.width - 1, 0, None, 0.0)
-        data.seed = settings.seed
+        layout, fits = (
+            data.layout,
+            8 if settings.chooses_penalty or settings.solver == "online" else 1,
+        )
+        values = data.source.rows * (layout.dense + layout.stored_per_row)
+        data.seed, data.fast = settings.seed, values * fits >= COMPILE_FROM
         weighing = rows.weighing
         return Problem(
             *(data, basis, rows.schema, rows.target, settings, standardize),
@@ -65,7 +72,7 @@ class Problem:
 
     def on(self, data: Data) -> "Problem":
         """The same problem on some of the rows."""
-        return replace(self, data=data, raw=None)
+        return replace(self, data=data, raw=None, in_fold=True)
 
     @property
     def original(self) -> Original | None:

@@ -18,9 +18,10 @@ from leastwise.fitting.fit import Fit
 from leastwise.fitting.watcher import Watcher
 from leastwise.losses import Loss
 from leastwise.notes import Note, listed
-from leastwise.solvers.newton import sample_for, solve_newton
+from leastwise.solvers.newton import solve_newton
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.solution import Control, Solution, Stop
+from leastwise.solvers.steering import Steering
 
 if TYPE_CHECKING:
     from leastwise.fitting.fitter import Fitter
@@ -79,7 +80,7 @@ class Separation:
         shunned = self.penalized.any(axis=0)
         reported = schema.terms(intercept, "all", shunned)
         first = self.fitter.objective(reported, 0.0)
-        sample = sample_for(first)
+        sample = Steering(first, exact=True).sample()
         found = independent_terms(problem, reported, sample and sample[0])
         terms = found.terms
         for span in schema.spans.values():

@@ -1,12 +1,12 @@
 """A fitted model. It holds no training rows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design.basis import Basis
 from leastwise.design.block import Block
 from leastwise.design.schema import Lookups, Schema

@@ -1,12 +1,12 @@
 """The summary of a fit. It is worked out on first request, so a fit does not pay for it."""
 
-from functools import cached_property
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.model.fitted import Model
 
 

@@ -90,7 +90,7 @@ class RandomFolds(Folds):
             for k in np.flatnonzero(dealt):
                 rows = np.flatnonzero(stratum == k)
                 folds[rows] = deals.take(
-                    starts[_first_row(block)][k] + np.arange(len(rows)), mode="wrap"
+                    (starts[_first_row(block)][k] + np.arange(len(rows))) % len(deals)
                 )
             return block, folds
 

@@ -1,11 +1,12 @@
 """Triangular factors of symmetric matrices, straight from LAPACK to keep small fits quick."""
 
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.sources.threads import all_blas_threads
 
 PARALLEL_SIDE = 2500

@@ -46,11 +46,19 @@ class Costs:
     def small(self) -> bool:
         return self.products + self.factoring < SMALL
 
+    @property
+    def tiny(self) -> bool:
+        return self.products + self.factoring < SMALL / 40
+
     def passes(self, grade: Grade, share: float = 1.0) -> float:
         """What curvature of this grade costs, in gradient passes."""
         if grade is Grade.DIAGONAL:
             return 1.5
         products = self.products * (1.0 if grade is Grade.EXACT or self.layout.sparse else 0.55)
+        if grade is Grade.SHARED:
+            outputs = self.loss.outputs
+            gram = self.products / (outputs * (outputs + 1) / 2) + self.gradient
+            return (gram * (share or 1.0) + self.factoring / outputs**2) / self.gradient
         if grade is Grade.SAMPLED:
             products = share * (products + self.gradient)
         return (products + self.factoring) / self.gradient

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -13,10 +13,12 @@ from leastwise.solvers.cholesky import Factor
 
 class Grade(IntEnum):
     DIAGONAL = 1
-    SAMPLED = 2
+    # Softmax: one Gram matrix serves all pairs of classes.
+    SHARED = 2
+    SAMPLED = 3
     # All rows, with products in float32.
-    ROUGH = 3
-    EXACT = 4
+    ROUGH = 4
+    EXACT = 5
 
 
 class Curvature(ABC):
@@ -36,6 +38,16 @@ class FullCurvature(Curvature):
     grade: Grade = Grade.EXACT
     # If given, the factors are those of M'HM for this M.
     whitener: Array | None = None
+    # The matrices behind the factors, and the ridge that is in them.
+    reusable: tuple[list[Array], Array] | None = None
+
+    def with_ridge(self, ridge: Array) -> "FullCurvature":
+        assert self.reusable is not None
+        matrices, changes = self.reusable[0], ridge - self.reusable[1]
+        factors = [
+            Factor.of(m + np.diag(change)) for m, change in zip(matrices, changes, strict=True)
+        ]
+        return replace(self, factors=factors)
 
     def solve(self, gradient: Array) -> Array:
         if self.whitener is not None:
@@ -77,6 +89,20 @@ class DiagonalCurvature(Curvature):
             step[:, 0] -= np.vecdot(self.centre, step)
         if self.balanced:
             step -= step.mean(axis=0)
+        return step
+
+
+@dataclass(kw_only=True)
+class SharedCurvature(DiagonalCurvature):
+    """A matrix over the classes times one over the terms: a factor for each axis of the first."""
+
+    axes: Array
+    factors: list[Factor]
+    grade: Grade = Grade.SHARED
+
+    def solve(self, gradient: Array) -> Array:
+        along = zip(self.factors, self.axes @ gradient, strict=True)
+        step: Array = self.axes.T @ np.array([factor.solve(row) for factor, row in along])
         return step
 
 

@@ -1,13 +1,14 @@
 """The rows to fit, and the statistics of them that are worth computing only once."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
+from leastwise.solvers.passes import column_sums
 from leastwise.sources import Source
 
 
@@ -56,19 +57,6 @@ def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
     return live_rows(block), pieces, block.rmatvec(weighted[None])[0], float(weighted @ y)
 
 
-def column_sums(block: Block) -> tuple[Array, Array]:
-    """Weighted sums of each term, and of its square."""
-    dense, sparse = block.dense, block.sparse
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    sums = block.rmatvec(weights[None])[0]
-    squares, edge = sums.copy(), 1 + dense.shape[1]
-    weighted = dense if block.weights is None else dense * weights[:, None]
-    squares[1:edge] = np.einsum("ij,ij->j", weighted, dense)
-    if sparse is not None and (squared := sparse.squared()) is not sparse:
-        squares[edge:] = squared.transposed @ weights
-    return sums, squares
-
-
 @dataclass
 class Data:
     source: Source[Block]
@@ -77,6 +65,8 @@ class Data:
     classes: int = 0
     y_origin: float = 0.0
     seed: int = 0
+    # Whether passes may use compiled loops.
+    fast: bool = False
 
     @property
     def has_gram(self) -> bool:
@@ -101,7 +91,7 @@ class Data:
             return Moments(
                 gram.rows, gram.xx[0], gram.xx.diagonal(), np.array([gram.xy[0], gram.yy])
             )
-        classes, y_origin = self.classes, self.y_origin
+        classes, y_origin, fast = self.classes, self.y_origin, self.fast
 
         def statistic(block: Block) -> tuple[int, Array, Array, Array]:
             if classes:
@@ -109,7 +99,7 @@ class Data:
             else:
                 y = block.y - y_origin
                 y_sums = np.array([block.weigh(y).sum(), block.weigh(y) @ y])
-            return (live_rows(block), *column_sums(block), y_sums)
+            return (live_rows(block), *column_sums(block, fast), y_sums)
 
         moments = Moments(*self.source.run(statistic))
         if not np.isfinite(moments.squares.sum() + moments.y_sums[-1]):
@@ -142,4 +132,4 @@ class Data:
         share = min(1.0, rows / self.source.rows)
         size = block_rows(self.layout.dense + int(self.layout.stored_per_row))
         source = self.source.sample(share, self.seed, size)
-        return Data(source, self.layout, self.classes, self.y_origin, self.seed), 1 / share
+        return replace(self, source=source), 1 / share

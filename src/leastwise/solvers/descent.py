@@ -7,7 +7,6 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.errors import DivergenceError
-from leastwise.solvers.costs import Costs
 from leastwise.solvers.curvature import Grade
 from leastwise.solvers.objective import Objective
 
@@ -33,8 +32,7 @@ class Finish:
     """Says when descent is within `tol` of the optimum. Slow progress alone does not show that."""
 
     def __init__(self, objective: Objective, tol: float, start_value: float) -> None:
-        data = objective.data
-        costs = Costs(data.source.rows, data.layout, objective.loss, len(objective.terms))
+        costs = objective.costs
         affordable = costs.small or (costs.hessian_fits and costs.passes(Grade.EXACT) < 50)
         self.grade = Grade.EXACT if affordable else Grade.DIAGONAL
         self.objective, self.tol, self.previous = objective, tol, start_value

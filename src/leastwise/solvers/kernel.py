@@ -5,15 +5,13 @@ average of all iterates, weighted towards late ones, is `coef - lag / rows**3`; 
 place of the average lets a step touch only the row's non-zeros.
 """
 
-from collections.abc import Callable
-from math import exp, log, log1p, sqrt
-from typing import Any, TypeVar
+from math import exp, log, sqrt
 
-import numba
 import numpy as np
 from numba import types
 
 from leastwise.arrays import Array
+from leastwise.solvers.compiled import FLAG, MATRIX, NUMBER, VECTOR, compiled, given, row_loss
 from leastwise.solvers.learner import (
     BATCH_LEVER,
     BATCH_ROWS,
@@ -37,31 +35,11 @@ from leastwise.solvers.learner import (
     WEIGHT,
 )
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # The step of "auto" is this over the root of the rows seen, on terms of unit variance.
 BASE_STEP = 0.3
 
 
-def _compiled(*signature: Any) -> Callable[[Function], Function]:
-    def compile_function(function: Function) -> Any:
-        options = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-        try:
-            return numba.njit(*signature, cache=True, **options)(function)
-        except RuntimeError:  # No folder can hold the cache.
-            return numba.njit(*signature, **options)(function)
-
-    return compile_function
-
-
-def _given(dtype: Any, dimensions: int = 1) -> Any:
-    return types.Array(dtype, dimensions, "C", readonly=True)
-
-
-_MATRIX, _VECTOR, _NUMBER, _FLAG = types.f8[:, ::1], types.f8[::1], types.f8, types.b1
-
-
-@_compiled(types.void(_MATRIX, _MATRIX, _MATRIX, _MATRIX, _VECTOR, types.i8, _NUMBER, _FLAG, _FLAG))
+@compiled(types.void(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, types.i8, NUMBER, FLAG, FLAG))
 def _refresh(
     coef: Array,
     lag: Array,
@@ -96,13 +74,12 @@ def _refresh(
         stats[STEP, j] = 1 / (square + pull) if square > 0 else 1e150
 
 
-@_compiled(_NUMBER(types.i8, _VECTOR, _NUMBER, _VECTOR, _FLAG))
+@compiled(NUMBER(types.i8, VECTOR, NUMBER, VECTOR, FLAG))
 def _slopes(kind: int, scores: Array, y: float, slopes: Array, want_loss: bool) -> float:
     """Write each score's slope, and return the row's loss."""
-    if kind == SQUARED:
-        slopes[0] = scores[0] - y
-        return float(0.5 * slopes[0] ** 2)
-    loss = 0.0
+    if len(scores) == 1:
+        loss, slopes[0] = row_loss(kind == SQUARED, scores[0], y, want_loss)
+        return loss
     if kind == SOFTMAX:
         top, total = scores[0], 0.0
         for k in range(len(scores)):
@@ -113,19 +90,15 @@ def _slopes(kind: int, scores: Array, y: float, slopes: Array, want_loss: bool) 
         for k in range(len(scores)):
             slopes[k] = slopes[k] / total - (k == y)
         return float(log(total) + top - scores[int(y)]) if want_loss else 0.0
+    loss = 0.0
     for k in range(len(scores)):
-        sign = -1.0 if y == (k if len(scores) > 1 else 1) else 1.0
-        odds = exp(min(sign * scores[k], 600.0))
-        slopes[k] = sign * odds / (1 + odds)
-        if want_loss:
-            loss += max(log1p(odds), sign * scores[k])
+        own, slopes[k] = row_loss(False, scores[k], 1.0 * (y == k), want_loss)
+        loss += own
     return loss
 
 
-@_compiled(
-    types.void(
-        _MATRIX, _MATRIX, _MATRIX, _VECTOR, _given(types.i8), _NUMBER, _NUMBER, _FLAG, types.i8
-    )
+@compiled(
+    types.void(MATRIX, MATRIX, MATRIX, VECTOR, given(types.i8), NUMBER, NUMBER, FLAG, types.i8)
 )
 def flush(
     coef: Array,
@@ -152,12 +125,12 @@ def flush(
     state[BATCH_ROWS] = state[BATCH_LEVER] = 0.0
 
 
-@_compiled(
+@compiled(
     types.i8(
-        *(_given(types.f8, 2), _given(types.f8), _given(types.i4), _given(types.i8)),
-        *(_given(types.f8), _given(types.f8), _given(types.i8)),
-        *(_MATRIX, _MATRIX, _MATRIX, _MATRIX, _VECTOR, _MATRIX),
-        *(types.i8, _NUMBER, _NUMBER, _NUMBER, types.i8, _FLAG, _FLAG, _FLAG, _FLAG),
+        *(given(types.f8, 2), given(types.f8), given(types.i4), given(types.i8)),
+        *(given(types.f8), given(types.f8), given(types.i8)),
+        *(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, MATRIX),
+        *(types.i8, NUMBER, NUMBER, NUMBER, types.i8, FLAG, FLAG, FLAG, FLAG),
     )
 )
 def learn(

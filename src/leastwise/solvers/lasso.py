@@ -22,11 +22,15 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     max_iter, tol = control.limits(200, TOLERANCE)
     point = objective.at(objective.null_theta() if warm is None else warm.theta)
     value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
-    layout, spread = objective.data.layout, objective.spread
+    layout = objective.data.layout
+    unpenalized = (objective.total * value) ** 0.5  # The scale of the intercept's slope.
     limit = MAX_SPARSE_WORKING_SET if layout.sparse and not layout.sizes else MAX_WORKING_SET
     working, hessians, previous_gap, reusable = np.empty(0, np.intp), [], np.inf, False
     for steps in range(max_iter):
-        wanted, complete = _working_set(objective, point)
+        excess = np.abs(excess_slope(point.theta, point.gradient, lasso))
+        if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
+            return Solution(point.theta, value, Stop.CONVERGED, steps)
+        wanted, complete = _working_set(objective, point, excess.max(axis=0))
         if len(wanted) * (len(lasso) if objective.loss.coupled else 1) > limit:
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
@@ -41,7 +45,7 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         gap = -float(
             np.vdot(point.gradient, step) + np.vdot(lasso, np.abs(target) - np.abs(point.theta))
         )
-        size = np.abs(step * spread).max(initial=0.0)
+        size = objective.size(step)
         settled = size <= (1e-8 if reusable else 1e-5) or gap > 0.9 * previous_gap or control.tol
         if tol and complete and gap <= tol * value + objective.floor and settled:
             value = max(value - 0.5 * gap, 0.0)
@@ -61,11 +65,10 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     return Solution(point.theta, value, Stop.STEP_LIMIT, max_iter)
 
 
-def _working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
+def _working_set(objective: Objective, point: Point, urge: Array) -> tuple[Array, bool]:
     """The terms in use and those that most want to be, and whether that is all who want to."""
     assert objective.lasso is not None
     used = ((point.theta != 0) | (objective.lasso == 0)).any(axis=0)
-    urge = np.abs(excess_slope(point.theta, point.gradient, objective.lasso)).max(axis=0)
     eager = np.flatnonzero((urge > 0) & ~used)
     room = max(100, int(np.count_nonzero(used)))
     complete = len(eager) <= room

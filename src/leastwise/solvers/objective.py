@@ -1,20 +1,31 @@
 """The one objective: a weighted loss over the rows, plus a penalty on each coefficient."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
 from leastwise.losses import Loss, Squared, weighted_sum
 from leastwise.solvers.cholesky import Factor
-from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade
-from leastwise.solvers.data import Data, column_sums
+from leastwise.solvers.costs import Costs
+from leastwise.solvers.curvature import (
+    Curvature,
+    DiagonalCurvature,
+    FullCurvature,
+    Grade,
+    SharedCurvature,
+)
+from leastwise.solvers.data import Data
+from leastwise.solvers.passes import column_sums, loss_and_gradient
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
+
+# Hessians up to this size are kept, for the next penalty on a path.
+MAX_REUSED_TERMS = 2000
 
 
 @dataclass(slots=True)
@@ -41,12 +52,18 @@ def _times(values: Array | None, weights: Array | None) -> Array | None:
     return product
 
 
-def _second_order(loss: Loss, block: Block, slope: Array, grade: Grade, basis: Block) -> Any:
+def _second_order(
+    loss: Loss, block: Block, slope: Array, grade: Grade, basis: Block, fast: bool
+) -> Any:
     """The loss's curvature over the terms of `basis`, a block with the rows of `block`."""
     weights = loss.weights(block)
     own = [_times(bend, weights) for bend in loss.curvature(slope, block.y)]
     if grade is Grade.DIAGONAL:
-        return tuple([column_sums(replace(basis, weights=bend)) for bend in own])
+        return tuple([column_sums(replace(basis, weights=bend), fast) for bend in own])
+    if grade is Grade.SHARED:
+        chance = slope + (block.y == np.arange(len(slope))[:, None])
+        weighted = chance if weights is None else chance * weights
+        return np.diag(weighted.sum(axis=1)) - weighted @ chance.T, basis.gram(np.sum(own, axis=0))
     if grade is not Grade.EXACT and basis.sparse is None:
         basis = basis.with_terms(basis.dense.astype(np.float32), None)
     mixed = [basis.gram(_times(bend, weights)) for bend in loss.coupling(slope, block.y)]
@@ -71,6 +88,14 @@ class Objective:
     @cached_property
     def has_intercept(self) -> bool:
         return len(self.terms) > 0 and self.terms[0] == 0
+
+    @property
+    def quadratic(self) -> bool:
+        return not self.data.classes
+
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs(self.data.source.rows, self.data.layout, self.loss, len(self.terms))
 
     @cached_property
     def penalized(self) -> bool:
@@ -133,18 +158,20 @@ class Objective:
         scores = np.repeat(self.widen(self.null_theta())[:, :1], classes, axis=1)
         return weighted_sum(self.loss.pointwise(scores, np.arange(classes))[0], self.class_totals)
 
+    def size(self, step: Array) -> float:
+        """The largest change that a step makes to a standardized coefficient."""
+        return float(np.maximum.reduce(np.abs(step * self.spread), axis=None, initial=0.0))
+
     def penalty(self, theta: Array) -> float:
         smooth = 0.5 * float(np.vdot(self.ridge * theta, theta))
         return smooth if self.lasso is None else smooth + float(np.vdot(self.lasso, np.abs(theta)))
 
     def value(self, theta: Array) -> float:
-        loss, coef = self.loss, self.widen(theta)
-        total = self.data.source.run(lambda block: loss.total(block, block.matvec(coef)))
-        return total + self.penalty(theta)
+        return self._pass(self.data.source, theta, None)[0] + self.penalty(theta)
 
     def at(self, theta: Array, grade: Grade | None = None) -> Point:
         """Value and gradient in one pass, and with them the curvature of this grade."""
-        fused = None if grade is Grade.SAMPLED else grade
+        fused = None if self.sampled(grade) else grade
         value, gradient, second = self._pass(self.data.source, theta, fused)
         pull = self.ridge * theta
         point = Point(theta, value + 0.5 * float(np.vdot(pull, theta)), gradient + pull)
@@ -152,10 +179,14 @@ class Objective:
             point.curvature = self.curvature(theta, grade, second)
         return point
 
+    def sampled(self, grade: Grade | None) -> tuple[Data, float] | None:
+        dense = not self.data.layout.sparse
+        return self.sample if grade is Grade.SAMPLED or (grade is Grade.SHARED and dense) else None
+
     def _pass(
         self, source: Source[Block], theta: Array, grade: Grade | None, only: Array | None = None
     ) -> tuple[float, Array, Any]:
-        loss, coef = self.loss, self.widen(theta)
+        loss, coef, fast = self.loss, self.widen(theta), self.data.fast
         whitening = None
         if self.whitener is not None and grade is Grade.EXACT:
             whitening = self.widen(self.whitener.T)
@@ -164,26 +195,27 @@ class Objective:
             source = source.split(max(block_rows(len(coef)), self.data.layout.sparse))
 
         def statistic(block: Block) -> tuple[float, Array, Any]:
-            losses, slope = loss.pointwise(block.matvec(coef), block.y)
-            weights, second = loss.weights(block), None
+            value, gradient, slope = loss_and_gradient(block, loss, coef, fast)
+            second = None
             if grade is not None:
                 basis = block if only is None else block.select(only)
                 if whitening is not None:
                     basis = block.with_terms(block.matvec(whitening).T, None)
-                second = _second_order(loss, block, slope, grade, basis)
-            gradient = block.rmatvec(slope if weights is None else slope * weights)
-            return weighted_sum(losses, weights), gradient, second
+                second = _second_order(loss, block, slope, grade, basis, fast)
+            return value, gradient, second
 
         value, gradient, second = source.run(statistic)
         return value, gradient[:, self._index], second
 
     def curvature(self, theta: Array, grade: Grade, second: Any = None) -> Curvature:
         """Curvature of this grade, or a finer one where rounding would spoil it."""
-        data, scale = self.sample if self.sample and grade is Grade.SAMPLED else (self.data, 1.0)
+        data, scale = self.sampled(grade) or (self.data, 1.0)
         if second is None:
             second = self._pass(data.source, theta, grade)[2]
         if grade is Grade.DIAGONAL:
-            return self._diagonal(second)
+            return self._diagonal(*(np.array(part) for part in zip(*second, strict=True)))
+        if grade is Grade.SHARED:
+            return self._shared(second[0] / second[0].trace(), data.layout.gram(second[1]) * scale)
         whitener = self.whitener if grade is Grade.EXACT else None
         if whitener is None:
             grams = [data.layout.gram(pieces) for pieces in second]
@@ -193,6 +225,8 @@ class Objective:
             grams = [pieces[2] for pieces in second]
         matrices = self._hessians(grams, self.ridge, scale, whitener)
         full = FullCurvature([Factor.of(matrix) for matrix in matrices], theta, grade, whitener)
+        if whitener is None and not self.loss.coupled and len(self.terms) <= MAX_REUSED_TERMS:
+            full.reusable = (matrices, self.ridge)
         if grade is not Grade.EXACT and full.condition > (1e11 if data.layout.sparse else 3e6):
             return self.curvature(theta, Grade.EXACT)
         return full
@@ -245,8 +279,16 @@ class Objective:
         hessian[:, free, :, free] += np.reshape(level, (-1, 1, 1))
         return [hessian.reshape(outputs * side, -1)]
 
-    def _diagonal(self, second: Any) -> DiagonalCurvature:
-        sums, squares = (np.array(part) for part in zip(*second, strict=True))
+    def _shared(self, classes: Array, gram: Array) -> SharedCurvature:
+        shares = classes.diagonal()[:, None]
+        plain = self._diagonal(shares * gram[0], shares * gram.diagonal())
+        sizes, axes = np.linalg.eigh(classes)
+        gram, ridge = square(gram, self.terms), np.diag(self.ridge[0])
+        # The least eigenvalue is that of adding one number to every class.
+        factors = [Factor.of(size * gram + ridge, damping=1e-12) for size in sizes[1:]]
+        return SharedCurvature(plain.diagonal, plain.centre, axes=axes.T[1:], factors=factors)
+
+    def _diagonal(self, sums: Array, squares: Array) -> DiagonalCurvature:
         total, centre = np.maximum(sums[:, :1], 1e-300), None
         sums, squares = sums[:, self._index], squares[:, self._index]
         if self.has_intercept and self.lasso is None:

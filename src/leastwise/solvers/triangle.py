@@ -6,6 +6,7 @@ the rows themselves, and only those residuals go through a blocked QR.
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -37,6 +38,17 @@ class _Stacked:
 
 
 def square(matrix: Array, positions: Array) -> Array:
+    """A copy of these rows and columns."""
+    if len(positions) > 200 and len(breaks := 1 + np.flatnonzero(np.diff(positions) != 1)) < 16:
+        # Long runs copy several times faster as slices.
+        runs = [
+            (slice(a, b), slice(positions[a], positions[a] + b - a))
+            for a, b in pairwise([0, *breaks, len(positions)])
+        ]
+        part = np.empty((len(positions), len(positions)))
+        for (rows, from_rows), (columns, from_columns) in product(runs, runs):
+            part[rows, columns] = matrix[from_rows, from_columns]
+        return part
     return matrix.take(positions, axis=0).take(positions, axis=1)
 
 
@@ -45,7 +57,10 @@ def plain_factor(gram: Array, blur: Array | None) -> Factor | None:
     if (upper := upper_factor(gram)) is None:
         return None
     factor = Factor(upper)
-    blurred = 0.0 if blur is None else float(np.square(blur) @ (1 / gram.diagonal()))
+    if blur is None:
+        # With no term to drop and no error to report, refinement can make up for much more.
+        return factor if factor.condition < 1e4 * SUSPECT else None
+    blurred = float(np.square(blur) @ (1 / gram.diagonal()))
     return factor if factor.condition * max(1 / SUSPECT, 100 * blurred) < 1 else None
 
 

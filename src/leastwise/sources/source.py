@@ -58,12 +58,14 @@ class Source(ABC, Generic[Part]):
     ) -> "Source[Block]":
         """One row from each stretch of `1 / share`, so that order and period do not matter."""
 
+        jitters = np.random.default_rng(seed).random(4099)
+
         def pick(block: Block) -> Block:
             count = int(np.ceil(len(block) * share))
-            start = block.index if isinstance(block.index, int) else block.index[:1].sum()
-            edges = np.arange(count + 1) * len(block) // max(count, 1)
-            jitter = np.random.default_rng([seed, start]).random(count)
-            return block.take(edges[:-1] + (jitter * np.diff(edges)).astype(np.intp))
+            start = block.index if isinstance(block.index, int) else int(block.index[0])
+            edges = np.arange(count + 1) * len(block) // count
+            jitter = jitters.take(start % len(jitters) + np.arange(count), mode="wrap")
+            return block.take(edges[:-1] + (jitter * (edges[1:] - edges[:-1])).astype(np.intp))
 
         return (self if share >= 1 else self.map(pick)).gathered(rows)
 
