@@ -81,7 +81,7 @@ def _stream_command(problem, _):
     compile_bytecode("leastwise")
     model = problem.path.with_name("leastwise.json")
     # A stream cannot look ahead to see that its target has just two values.
-    flags = ["--target", TARGET, "--model", "logistic", "--out", model]
+    flags = ["--target", TARGET, "--model", "logistic", "--out", model, "--quiet"]
     return Command([LEASTWISE, "stream", *flags], model, stdin=problem.path)
 
 
