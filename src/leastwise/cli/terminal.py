@@ -21,8 +21,12 @@ from leastwise.settings import DEFAULTS
 PROGRESS_DELAY = 0.7
 
 _PARAMETER = "|".join(DEFAULTS)
-_IN_BOTH_SPELLINGS = re.compile(rf"\b(?:{_PARAMETER}|L\w+Regression)(?:=\S+)? \((--[^)]+)\)")
-_IN_PYTHON_SPELLING = re.compile(rf'\b({_PARAMETER})="(\w+)"')
+# As in: missing="fill" (--missing fill), or learning_rate=0.1 (--learning-rate).
+_IN_BOTH_SPELLINGS = re.compile(
+    rf"\b(?:{_PARAMETER}|L\w+Regression)(?:=(?P<value>\S+))? \((?P<flag>--[^)]+)\)"
+)
+# As in: solver="batch" or "online", not "auto".
+_IN_PYTHON_SPELLING = re.compile(rf'\b({_PARAMETER})=("\w+"(?:(?: or|, not) "\w+")*)')
 
 _noted: set[str] = set()
 
@@ -42,8 +46,15 @@ def flag_of(parameter: str) -> str:
 
 def in_flag_terms(message: str) -> str:
     """The library's advice names Python's parameters. Here it should name flags."""
-    message = _IN_BOTH_SPELLINGS.sub(r"\1", message)
-    return _IN_PYTHON_SPELLING.sub(lambda found: f"{flag_of(found[1])} {found[2]}", message)
+
+    def flag_alone(found: re.Match[str]) -> str:
+        lacks_value = found["value"] and " " not in found["flag"] and "--no-" not in found["flag"]
+        return found["flag"] + (" " + found["value"].strip('"') if lacks_value else "")
+
+    def as_flag(found: re.Match[str]) -> str:
+        return flag_of(found[1]) + " " + found[2].replace('"', "")
+
+    return _IN_PYTHON_SPELLING.sub(as_flag, _IN_BOTH_SPELLINGS.sub(flag_alone, message))
 
 
 def can_show(text: str) -> bool:

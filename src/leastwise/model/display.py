@@ -23,14 +23,14 @@ def summary_html(summary: dict[str, Any]) -> str:
 
 
 def _sections(summary: dict[str, Any], with_notes: bool) -> list[Section]:
-    notes = summary["notes"] if with_notes else []
+    notes: list[Section] = [[f"Note: {note['message']}"] for note in summary["notes"]]
     return [
         _heading(summary),
         terms_section(summary),
         _about_terms(summary),
         _statistics(summary),
         *_performance(summary),
-        *([f"Note: {note['message']}"] for note in notes),
+        *(notes if with_notes else []),
     ]
 
 

@@ -119,20 +119,25 @@ def _figure_lines(columns: Sequence[Column], rows: int, on_points: bool) -> list
     return lines
 
 
+def _fitted_figures(grid: Grid, name_widths: list[int]) -> tuple[list[str], int]:
+    """The lines of figures, and the width of the names that fit beside them."""
+
+    def attempt(columns: list[Column], on_points: bool) -> tuple[list[str], int]:
+        lines = _figure_lines(columns, len(grid.names), on_points)
+        fitting = [width for width in name_widths if width + width_of(lines[0]) <= WIDTH]
+        return lines, max(fitting, default=0)
+
+    needed = [column for column in grid.columns if not column.optional]
+    full, lean, tight = attempt(grid.columns, True), attempt(needed, True), attempt(needed, False)
+    if full[1] == lean[1] > 0 and (full[1] == tight[1] or full[1] >= LEAST_NAME_ROOM):
+        return full
+    return lean if lean[1] >= min(tight[1] or 1, LEAST_NAME_ROOM) else tight
+
+
 def _grid_text(grid: Grid) -> str:
     indent = GAP if grid.headings else ""
     names = [grid.corner, *(indent + shortened(printable(name), WIDTH - 2) for name in grid.names)]
-    longest = max(map(width_of, names))
-    needed = [column for column in grid.columns if not column.optional]
-    for columns, on_points, enough in (
-        (grid.columns, True, min(longest, WIDTH // 2)),
-        (needed, True, min(longest, LEAST_NAME_ROOM)),
-        (needed, False, 0),
-    ):
-        figures = _figure_lines(columns, len(grid.names), on_points)
-        if (room := WIDTH - width_of(figures[0])) >= enough:
-            break
-    room = max(width_of(name) for name in names if width_of(name) <= max(room, len(grid.corner)))
+    figures, room = _fitted_figures(grid, [width_of(name) for name in names])
     lines = []
     for row, (name, line) in enumerate(zip(names, figures, strict=True), -1):
         if row in grid.headings:

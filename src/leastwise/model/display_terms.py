@@ -12,6 +12,8 @@ Term = dict[str, Any]
 # A table of more rows than the first is cut down to about the second.
 MOST_ROWS, ROWS_WHEN_CUT = 100, 40
 MOST_CLASSES = 10
+WIDEST_FIGURE = 10
+_IN_UNITS = {"coef": "coef", "se": "std err", "low": "95% low", "high": "95% high"}
 
 
 def terms_section(summary: dict[str, Any]) -> Section:
@@ -37,15 +39,19 @@ def terms_section(summary: dict[str, Any]) -> Section:
 
 def selection_sentence(summary: dict[str, Any]) -> str:
     selected = set(summary["selected"])
-    names = dict.fromkeys(t["name"] for t in summary["terms"] if t["standardized"] is not None)
+    names = dict.fromkeys(t["name"] for t in summary["terms"] if _is_slope(t))
     zeros = [name for name in names if name not in selected]
     rest = f" and set {listed(zeros, 6)} to 0" if zeros else ""
     return f"L1 kept {len(selected):,} of {len(names):,} terms{rest}."
 
 
+def _is_slope(term: Term) -> bool:
+    return term["standardized"] is not None or term["name"] != "intercept"
+
+
 def _largest(terms: list[Term], count: int) -> list[Term]:
     def size(term: Term) -> float:
-        return float("inf") if term["name"] == "intercept" else abs(term["standardized"] or 0.0)
+        return abs(term["standardized"] or 0.0) if _is_slope(term) else float("inf")
 
     return sorted(terms, key=size, reverse=True)[:count]
 
@@ -57,16 +63,52 @@ def _headings(summary: dict[str, Any], by_class: list[list[Term]]) -> dict[int, 
     headings, row = {}, 0
     for group in by_class:
         if group[0]["class"] is not None:
-            headings[row] = f"{group[0]['class']}{against}"
+            headings[row] = f"{summary['target']} = {group[0]['class']}{against}"
         row += len(group)
     return headings
 
 
-def _digits(term: Term, least: int) -> int:
-    """Enough to tell the ends of a tight interval from the coefficient."""
-    if not term["se"] or not term["coef"]:
-        return least
-    return min(max(floor(log10(abs(term["coef"]))) - floor(log10(term["se"])) + 1, least), 7)
+def _places(value: float | None, digits: int) -> int:
+    """The decimal places that show this many significant digits."""
+    return digits - 1 - floor(log10(abs(value))) if value else 0
+
+
+def _needed_places(term: Term) -> int:
+    """Three digits of the coefficient, and two of its error so that a tight interval shows."""
+    coef, error = abs(term["coef"] or 0.0), term["se"]
+    if not error:
+        return _places(coef, 4)
+    places = max(_places(max(coef, error), 3), _places(error, 2))
+    # The errors of a perfect fit are rounding noise.
+    return min(places, _places(max(coef, error), 7))
+
+
+def _to_places(value: float | None, places: int) -> str:
+    if not value or abs(value) >= 1e9:
+        return number(value)
+    if places > 7 or abs(value) < 10.0**-places / 2:
+        return number(value, max(1 + places - _places(value, 1), 2))
+    return f"{value:,.{max(places, 0)}f}"
+
+
+def _shared_places(terms: list[Term]) -> int | None:
+    """Decimal places that suit all of these rows, unless their figures would then be too long."""
+    largest = max((abs(term[key] or 0.0) for term in terms for key in _IN_UNITS), default=0.0)
+    places = max([*map(_needed_places, terms), min(4, _places(largest, 5)), 0])
+    return places if places <= 6 and len(f"{largest:,.{places}f}") <= WIDEST_FIGURE else None
+
+
+def _in_units(terms: list[Term]) -> list[Column]:
+    """The coefficient, its error and its interval, which end at one decimal place in each row."""
+    # An intercept is often of quite another size than the slopes, so it may go its own way.
+    everyone = _shared_places(terms)
+    slopes = _shared_places(list(filter(_is_slope, terms))) if everyone is None else everyone
+    shared = [slopes if _is_slope(term) else everyone for term in terms]
+    places = [_needed_places(t) if n is None else n for t, n in zip(terms, shared, strict=True)]
+    return [
+        Column(title, list(map(_to_places, (term[key] for term in terms), places)), slopes is None)
+        for key, title in _IN_UNITS.items()
+    ]
 
 
 def _p_value(p: float | None) -> str:
@@ -75,7 +117,7 @@ def _p_value(p: float | None) -> str:
 
 def _odds_ratio(term: Term) -> str:
     # The intercept's is no ratio.
-    if term["standardized"] is None:
+    if not _is_slope(term):
         return ""
     ratio = term["odds_ratio"]
     if ratio is None or ratio >= 1e6:
@@ -84,22 +126,15 @@ def _odds_ratio(term: Term) -> str:
 
 
 def _columns(summary: dict[str, Any], terms: list[Term]) -> list[Column]:
-    def figures(title: str, key: str, digits: int) -> Column:
-        return Column(title, [number(term[key], _digits(term, digits)) for term in terms])
-
     is_linear = summary["classes"] is None
-    if any(term["se"] is not None for term in terms):
+    coef, error, low, high = _in_units(terms)
+    if any(error.cells):
         statistics = [fixed(term["statistic"], 2) for term in terms]
-        columns = [
-            figures("coef", "coef", 4),
-            Column("std err", [number(term["se"], 3) for term in terms]),
-            Column("t" if is_linear else "z", statistics, optional=True),
-            Column("p", [_p_value(term["p"]) for term in terms]),
-            figures("95% low", "low", 3),
-            figures("95% high", "high", 3),
-        ]
+        statistic = Column("t" if is_linear else "z", statistics, decimal=False, optional=True)
+        p_values = Column("p", [_p_value(term["p"]) for term in terms])
+        columns = [coef, error, statistic, p_values, low, high]
     else:
-        columns = [figures("coef", "coef", 5), figures("standardized", "standardized", 3)]
+        columns = [coef, Column("standardized", [number(t["standardized"], 3) for t in terms])]
     # Softmax scores are odds only against a baseline class.
     if not is_linear and (
         summary["multiclass"] != "softmax" or summary["baseline_class"] is not None
