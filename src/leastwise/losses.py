@@ -31,10 +31,6 @@ class Loss(ABC):
     def curvature(self, slope: Array, y: Array) -> Iterable[Array | None]:
         """Each output's own second derivative; None if it is 1."""
 
-    def coupling(self, slope: Array, y: Array) -> Iterable[Array]:
-        """Minus the mixed derivative for each pair of outputs, in the order (0, 1), (0, 2), ..."""
-        return ()
-
     def null_scores(self, shares: Array) -> Array:
         """The scores that predict each class at its share of the rows."""
         raise NotImplementedError
@@ -132,10 +128,9 @@ class Softmax(Loss):
         miss = np.minimum(np.abs(slope), 1.0)
         return list(miss * (1.0 - miss))
 
-    def coupling(self, slope: Array, y: Array) -> Iterable[Array]:
-        chance = np.maximum(slope + (y == np.arange(self.classes)[:, None]), 0.0)
-        for first in range(self.classes):
-            yield from chance[first] * chance[first + 1 :]
+    def chances(self, slope: Array, y: Array) -> Array:
+        """Each class's probability. Two classes are coupled by the product of theirs."""
+        return np.maximum(slope + (y == np.arange(self.classes)[:, None]), 0.0)  # type: ignore[no-any-return]
 
 
 def loss_for(classes: int, multiclass: str, class_weights: Array | None = None) -> Loss:

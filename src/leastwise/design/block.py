@@ -38,7 +38,7 @@ class Layout(NamedTuple):
         """How many rows to a block, in a matrix of this many."""
         if self.sparse:
             # A block must hold many more values than the gradient that it returns.
-            values = max(BLOCK_VALUES, 8 * self.sparse)
+            values = max(BLOCK_VALUES, 16 * self.sparse)
             return max(1024, int(values / max(self.stored_per_row, 8.0)))
         return rows if self.dense > rows else block_rows(self.dense)
 

@@ -156,9 +156,13 @@ class Lookups:
     """Translates a table's codes to positions among known levels, once per list of levels."""
 
     def __init__(
-        self, types: Mapping[str, ColumnType] | None, known: Mapping[str, list[Label | None]]
+        self,
+        types: Mapping[str, ColumnType] | None,
+        known: Mapping[str, list[Label | None]],
+        exact: bool = False,
     ) -> None:
-        self.types, self.known = types or {}, known
+        """`exact` says that the levels came from this table, so no other spelling need be tried."""
+        self.types, self.known, self.exact = types or {}, known, exact
         self._latest: dict[str, tuple[object, Array]] = {}
 
     def positions(self, name: str, labels: Labels) -> Array:
@@ -170,6 +174,9 @@ class Lookups:
             named = [level for level in known if level is not None]
             if named == labels.levels:
                 matched = np.arange(len(named))
+            elif self.exact:
+                place = {level: k for k, level in enumerate(named)}
+                matched = np.array([place.get(level, -1) for level in labels.levels], np.intp)
             else:
                 matched = match_levels(self.types[name], named, labels.levels)
             gap = known.index(None) if len(named) < len(known) else -1

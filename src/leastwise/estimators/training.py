@@ -113,6 +113,11 @@ def train(job: Job, held_out: bool) -> Model:
     user_coef = _user_coefficients(problem, fit)
     if not np.isfinite(user_coef).all():
         raise NotFiniteError
+    if problem.loss.coupled and choice.l1:
+        # Nothing fixes the intercepts' common level, so make them sum to 0, as L2 does.
+        level = user_coef[:, 0].mean()
+        user_coef[:, 0] -= level
+        fit.coef[:, 0] -= level
     scales = problem.scales
     if schema.columns is not None and not schema.filled:
         schema.means = numeric_means(schema, basis, scales)

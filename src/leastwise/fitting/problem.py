@@ -31,9 +31,8 @@ class Problem:
     target: Target
     settings: Settings
     standardize: bool
-    # Whether the weights are whole numbers, and the least of them that is not 0.
+    # Whether the weights are whole numbers.
     counts: bool = True
-    lightest: float = 1.0
     precision: Array | float = EPSILON
     # The rows before `basis`. Folds go without: they need neither last digits nor inference.
     raw: Rows | None = None
@@ -60,14 +59,15 @@ class Problem:
             data.layout = Layout(data.layout.width - 1, 0, None, 0.0)
         layout, fits = (
             data.layout,
-            8 if settings.chooses_penalty or settings.solver == "online" else 1,
+            8 if settings.chooses_penalty or settings.descends else 1 + settings.has_l1,
         )
         values = data.source.rows * (layout.dense + layout.stored_per_row)
         data.seed, data.fast = settings.seed, values * fits >= COMPILE_FROM
         weighing = rows.weighing
+        data.lightest = weighing.lightest
         return Problem(
             *(data, basis, rows.schema, rows.target, settings, standardize),
-            *(weighing.whole, weighing.lightest, rows.precision, rows),
+            *(weighing.whole, rows.precision, rows),
         )
 
     def on(self, data: Data) -> "Problem":

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from leastwise.design.block import Block, Layout
 from leastwise.design.schema import Schema
 from leastwise.fitting.problem import Problem
 from leastwise.intake.piece import NUMBER
-from leastwise.solvers.data import Data
 from leastwise.sources import Source
 
 
@@ -44,14 +44,6 @@ class Reduction(ABC):
     def pose(self, source: Source[Block], count: int) -> None:
         outer, settings = self.outer, copy(self.outer.settings)
         settings.pca = None
-        data = Data(
-            source,
-            Layout(count, 0, None, 0.0),
-            outer.data.classes,
-            outer.data.y_origin,
-            outer.data.seed,
-        )
+        data = replace(outer.data, source=source, layout=Layout(count, 0, None, 0.0), fast=False)
         schema = Schema(count, {f"PC{k + 1}": NUMBER for k in range(count)})
-        self.problem = Problem(
-            data, Basis(), schema, outer.target, settings, False, outer.counts, outer.lightest
-        )
+        self.problem = Problem(data, Basis(), schema, outer.target, settings, False, outer.counts)

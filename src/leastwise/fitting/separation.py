@@ -100,7 +100,7 @@ class Separation:
                 solution,
                 alias_notes(problem, found),
             )
-        lightest = problem.lightest * (
+        lightest = self.data.lightest * (
             1.0 if self.loss.class_weights is None else self.loss.class_weights[self.present].min()
         )
         self.runaway_below: float | None = 0.5 * lightest

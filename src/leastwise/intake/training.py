@@ -209,7 +209,11 @@ def _table_rows(given: Input, settings: Settings) -> Rows:
     sizes = tuple(map(len, levels.values()))
     layout = Layout(schema.first_product - 1, sum(sizes), sizes or None, float(len(sizes)))
     check_size(schema, target.class_count, layout)
-    lookups, release, numbers = Lookups(columns, levels), given.release, schema.numeric_names
+    lookups, release, numbers = (
+        Lookups(columns, levels, exact=True),
+        given.release,
+        schema.numeric_names,
+    )
     dropping = weighing.rows < given.pieces.rows
 
     def encode(piece: Piece) -> Block:

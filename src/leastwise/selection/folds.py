@@ -98,7 +98,10 @@ class RandomFolds(Folds):
         self._assigned = data.source.map(assign, keep=data.source.is_stored)
 
     def training(self, fold: int) -> Data:
-        source = self._assigned.map(lambda pair: pair[0].reweighted((pair[1] != fold) * 1.0))
+        source = self._assigned.map(
+            lambda pair: pair[0].reweighted((pair[1] != fold) * 1.0),
+            keep=self._assigned.is_stored and not self._grams,
+        )
         data = self._data(source)
         if self._grams:
             # A sum, not the whole less one fold, which could cancel.

@@ -1,4 +1,4 @@
-"""Chooses l2 and l1 by cross-validation, each fold walking the path from strong to weak."""
+"""Chooses l2 and l1 by cross-validation, each fold walking the path with warm starts."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -100,7 +100,10 @@ class _Search:
         """Score the new candidates. Of those that tie for best, the strongest wins."""
         path = sorted(set(candidates), reverse=True)
         if fresh := [candidate for candidate in path if candidate not in self.scores]:
-            scores, total = [], 0.0
+            data, scores, total = self.problem.data, [], 0.0
+            if not self.problem.settings.has_l1 and data.source.rows > 100 * data.layout.width:
+                # On tall data most penalties hardly move the fit, so the weakest one's Hessian serves.
+                fresh.reverse()
             for fold in range(self.folds.count):
                 announce(f"cross-validating: fold {fold + 1} of {self.folds.count}")
                 coefs = self._walk(fold, fresh)

@@ -1,7 +1,7 @@
 """What the compiled loops share. Importing this module imports Numba."""
 
 from collections.abc import Callable
-from math import exp, log1p
+from math import exp, log, log1p
 from typing import Any, TypeVar
 
 import numba
@@ -12,9 +12,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 MATRIX, VECTOR, NUMBER, FLAG = types.f8[:, ::1], types.f8[::1], types.f8, types.b1
 
 
-def compiled(*signature: Any) -> Callable[[Function], Function]:
+def compiled(*signature: Any, reorder: bool = True) -> Callable[[Function], Function]:
     def compile_function(function: Function) -> Any:
-        options = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+        fastmath = {"reassoc", "contract"} if reorder else {"contract"}
+        options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
         try:
             return numba.njit(*signature, cache=True, **options)(function)
         except RuntimeError:  # No folder can hold the cache.
@@ -35,4 +36,8 @@ def row_loss(squared: bool, score: float, y: float, want_loss: bool) -> tuple[fl
         return 0.5 * (score - y) ** 2, score - y
     sign = 1.0 - 2.0 * y
     odds = exp(min(sign * score, 600.0))
-    return max(log1p(odds), sign * score) if want_loss else 0.0, sign * odds / (1 + odds)
+    loss = 0.0
+    if want_loss:
+        # The plain logarithm takes half the time, and is as good unless the odds are tiny.
+        loss = max(log(1 + odds), sign * score) if odds > 1e-3 else log1p(odds)
+    return loss, sign * odds / (1 + odds)

@@ -36,7 +36,7 @@ class Costs:
         else:
             gram_row += 15e-9 * stored**2
         coupled = self.loss.coupled
-        self.products = self.rows * gram_row * (outputs * (outputs + 1) / 2 if coupled else outputs)
+        self.products = self.rows * gram_row * (outputs * (outputs - 1) / 2 if coupled else outputs)
         self.side = self.terms * (outputs if coupled else 1)
         factors = 1 if coupled else outputs
         self.factoring = factors * (1.1e-11 * self.side**3 + 1.5e-8 * self.side**2)
@@ -57,8 +57,8 @@ class Costs:
         products = self.products * (1.0 if grade is Grade.EXACT or self.layout.sparse else 0.55)
         if grade is Grade.SHARED:
             outputs = self.loss.outputs
-            gram = self.products / (outputs * (outputs + 1) / 2) + self.gradient
+            gram = self.products / (outputs * (outputs - 1) / 2) + self.gradient
             return (gram * (share or 1.0) + self.factoring / outputs**2) / self.gradient
         if grade is Grade.SAMPLED:
-            products = share * (products + self.gradient)
+            products = share * (products * (0.3 if self.loss.coupled else 1.0) + self.gradient)
         return (products + self.factoring) / self.gradient

@@ -65,6 +65,8 @@ class Data:
     classes: int = 0
     y_origin: float = 0.0
     seed: int = 0
+    # The least weight that is not 0.
+    lightest: float = 1.0
     # Whether passes may use compiled loops.
     fast: bool = False
 

@@ -12,7 +12,7 @@ from leastwise.solvers.compiled import FLAG, NUMBER, VECTOR, compiled, given, ro
 
 _VALUES = given(types.f8)
 _DENSE = (given(types.f8, 2),)
-_CSR = (_VALUES, given(types.u4), given(types.i8))
+_CSR = (_VALUES, given(types.u4), given(types.u8))
 
 
 @compiled(NUMBER(*_DENSE, _VALUES, _VALUES, _VALUES, FLAG, VECTOR, VECTOR))
@@ -45,7 +45,8 @@ def dense_gradient(
     return total
 
 
-@compiled(NUMBER(*_CSR, _VALUES, _VALUES, _VALUES, FLAG, VECTOR, VECTOR))
+# Reordered sums would be vectorized with gathers, which are slower than plain loads.
+@compiled(NUMBER(*_CSR, _VALUES, _VALUES, _VALUES, FLAG, VECTOR, VECTOR), reorder=False)
 def sparse_gradient(
     data: Array,
     indices: Array,
@@ -57,22 +58,23 @@ def sparse_gradient(
     gradient: Array,
     slopes: Array,
 ) -> float:
-    total, theta, into = 0.0, coef[1:], gradient[1:]
+    # A coefficient and its slope share a cache line, so each entry misses the cache only once.
+    total, paired = 0.0, np.empty((len(coef) - 1, 2))
+    for j in range(len(paired)):
+        paired[j, 0], paired[j, 1] = coef[1 + j], 0.0
     for row in range(len(y)):
         if weight := weights[row] if len(weights) else 1.0:
-            values, columns = (
-                data[indptr[row] : indptr[row + 1]],
-                indices[indptr[row] : indptr[row + 1]],
-            )
             score = coef[0]
-            for at in range(len(values)):
-                score += values[at] * theta[columns[at]]
+            for at in range(indptr[row], indptr[row + 1]):
+                score += data[at] * paired[indices[at], 0]
             loss, slopes[row] = row_loss(squared, score, y[row], True)
             total += weight * loss
             pull = weight * slopes[row]
             gradient[0] += pull
-            for at in range(len(values)):
-                into[columns[at]] += pull * values[at]
+            for at in range(indptr[row], indptr[row + 1]):
+                paired[indices[at], 1] += pull * data[at]
+    for j in range(len(paired)):
+        gradient[1 + j] += paired[j, 1]
     return total
 
 
@@ -99,10 +101,7 @@ def sparse_sums(data: Array, indices: Array, indptr: Array, weights: Array, tota
     """As `dense_sums`, but with a row of `totals` for each column, so both share a cache line."""
     for row in range(len(indptr) - 1):
         weight = weights[row] if len(weights) else 1.0
-        values, columns = (
-            data[indptr[row] : indptr[row + 1]],
-            indices[indptr[row] : indptr[row + 1]],
-        )
-        for at in range(len(values)):
-            totals[columns[at], 0] += weight * values[at]
-            totals[columns[at], 1] += weight * values[at] * values[at]
+        for at in range(indptr[row], indptr[row + 1]):
+            column, value = indices[at], data[at]
+            totals[column, 0] += weight * value
+            totals[column, 1] += weight * value * value

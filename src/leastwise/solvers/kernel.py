@@ -1,11 +1,11 @@
 """The compiled loop of online descent. Importing this module imports Numba.
 
 Coefficients act on `x - centre`, so refreshing the running scales changes no prediction. The
-average of all iterates, weighted towards late ones, is `coef - lag / rows**3`; keeping `lag` in
+average of all iterates, weighted towards late ones, is `coef - lag / rows**AGEING`; keeping `lag` in
 place of the average lets a step touch only the row's non-zeros.
 """
 
-from math import exp, log, sqrt
+from math import exp, sqrt
 
 import numpy as np
 from numba import types
@@ -13,6 +13,7 @@ from numba import types
 from leastwise.arrays import Array
 from leastwise.solvers.compiled import FLAG, MATRIX, NUMBER, VECTOR, compiled, given, row_loss
 from leastwise.solvers.learner import (
+    AGEING,
     BATCH_LEVER,
     BATCH_ROWS,
     BEND,
@@ -20,8 +21,6 @@ from leastwise.solvers.learner import (
     HORIZON,
     LARGEST_NORM,
     LARGEST_Y,
-    LOSS,
-    LOSS_WEIGHT,
     MULTIPLIER,
     NEXT_REFRESH,
     PENALTY,
@@ -59,7 +58,7 @@ def _refresh(
         if running_l2 > 0:
             mean = stats[CENTRE, j] + shift
             binary = abs(variance - mean * (1 - mean)) < 1e-9
-            scaled = standardize and not binary and variance > 0
+            scaled = standardize and not binary and variance > 0 and count > 1
             stats[PENALTY, j] = running_l2 * (variance * count / (count - 1) if scaled else 1.0)
         if recentre:
             stats[CENTRE, j] += shift
@@ -74,27 +73,20 @@ def _refresh(
         stats[STEP, j] = 1 / (square + pull) if square > 0 else 1e150
 
 
-@compiled(NUMBER(types.i8, VECTOR, NUMBER, VECTOR, FLAG))
-def _slopes(kind: int, scores: Array, y: float, slopes: Array, want_loss: bool) -> float:
-    """Write each score's slope, and return the row's loss."""
-    if len(scores) == 1:
-        loss, slopes[0] = row_loss(kind == SQUARED, scores[0], y, want_loss)
-        return loss
-    if kind == SOFTMAX:
-        top, total = scores[0], 0.0
+@compiled(types.void(types.i8, VECTOR, NUMBER, VECTOR))
+def _class_slopes(kind: int, scores: Array, y: float, slopes: Array) -> None:
+    if kind != SOFTMAX:
         for k in range(len(scores)):
-            top = max(top, scores[k])
-        for k in range(len(scores)):
-            slopes[k] = exp(scores[k] - top)
-            total += slopes[k]
-        for k in range(len(scores)):
-            slopes[k] = slopes[k] / total - (k == y)
-        return float(log(total) + top - scores[int(y)]) if want_loss else 0.0
-    loss = 0.0
+            slopes[k] = row_loss(False, scores[k], 1.0 * (y == k), False)[1]
+        return
+    top, total = scores[0], 0.0
     for k in range(len(scores)):
-        own, slopes[k] = row_loss(False, scores[k], 1.0 * (y == k), want_loss)
-        loss += own
-    return loss
+        top = max(top, scores[k])
+    for k in range(len(scores)):
+        slopes[k] = exp(scores[k] - top)
+        total += slopes[k]
+    for k in range(len(scores)):
+        slopes[k] = slopes[k] / total - (k == y)
 
 
 @compiled(
@@ -113,7 +105,7 @@ def flush(
 ) -> None:
     """Apply the steps that a batch has gathered for the `touched` terms."""
     share = 1 / (1 + steepest * state[BATCH_LEVER]) if auto else 1 / state[BATCH_ROWS]
-    age = (state[ROWS] - state[BATCH_ROWS]) ** 3 if auto else 0.0
+    age = (state[ROWS] - state[BATCH_ROWS]) ** AGEING if auto else 0.0
     if not auto:
         state[MULTIPLIER] *= (1 - share * state[BATCH_LEVER] * decay) or 1e-30
     for k in range(len(coef)):
@@ -163,8 +155,6 @@ def learn(
     """
     outputs, width, auto, batched = len(coef), dense.shape[1], rate == 0, batch_size > 1
     edge = 1 + width
-    centre, sums, squares = stats[CENTRE, 1:edge], stats[SUMS, 1:edge], stats[SQUARES, 1:edge]
-    steps, penalty = stats[STEP, 1:edge], stats[PENALTY, 1:edge]
     moved, scores, slopes = np.empty(width), np.empty(outputs), np.empty(outputs)
     touched, marked = np.arange(coef.shape[1] if batched else 0), np.zeros(coef.shape[1], np.bool_)
     count = edge
@@ -172,27 +162,29 @@ def learn(
         count = coef.shape[1]
         marked[:] = True
 
-    for done, i in enumerate(order):
+    for done in range(len(order)):
+        i = order[done]
         weight = weights[i] if len(weights) else 1.0
-        x = dense[i]
         first, last = (indptr[i], indptr[i + 1]) if len(indptr) else (0, 0)
-        norm = 0.0
+        norm = score = behind = 0.0
         for j in range(width):
-            moved[j] = x[j] - centre[j]
-            norm += moved[j] * moved[j] * steps[j]
-        if streaming:
-            fade = 1 / max(state[ROWS], 1.0) ** 3
-            for k in range(outputs):
-                own, behind = coef[k, 1:edge], lag[k, 1:edge]
-                score = coef[k, 0] - fade * lag[k, 0]
+            move = moved[j] = dense[i, j] - stats[CENTRE, 1 + j]
+            norm += move * move * stats[STEP, 1 + j]
+            score += coef[0, 1 + j] * move
+            behind += lag[0, 1 + j] * move
+        fade = 1 / max(state[ROWS], 1.0) ** AGEING
+        for k in range(outputs):
+            if k:
+                score = behind = 0.0
                 for j in range(width):
-                    score += (own[j] - fade * behind[j]) * moved[j]
-                for at in range(first, last):
-                    j = edge + indices[at]
-                    score += (state[MULTIPLIER] * coef[k, j] - fade * lag[k, j]) * data[at]
-                scores[k] = forecasts[k, i] = score
-            state[LOSS] += weight * _slopes(kind, scores, y[i], slopes, True)
-            state[LOSS_WEIGHT] += weight
+                    score += coef[k, 1 + j] * moved[j]
+                    behind += lag[k, 1 + j] * moved[j]
+            for at in range(first, last):
+                score += state[MULTIPLIER] * coef[k, edge + indices[at]] * data[at]
+                behind += lag[k, edge + indices[at]] * data[at] if streaming else 0.0
+            scores[k] = coef[k, 0] + score
+            if streaming:
+                forecasts[i, k] = scores[k] - fade * (lag[k, 0] + behind)
         if weight == 0:
             continue
         state[ROWS] += 1
@@ -202,8 +194,8 @@ def learn(
             state[HORIZON] += weight
             state[SCALED_ROWS] += 1
             for j in range(width):
-                sums[j] += moved[j]
-                squares[j] += moved[j] * moved[j]
+                stats[SUMS, 1 + j] += moved[j]
+                stats[SQUARES, 1 + j] += moved[j] * moved[j]
         for at in range(first, last):
             stats[SUMS, edge + indices[at]] += data[at] != 0
             stats[SQUARES, edge + indices[at]] += data[at] * data[at]
@@ -216,30 +208,24 @@ def learn(
                 )
                 norm = 0.0
                 for j in range(width):
-                    moved[j] = x[j] - centre[j]
-                    norm += moved[j] * moved[j] * steps[j]
+                    moved[j] = dense[i, j] - stats[CENTRE, 1 + j]
+                    norm += moved[j] * moved[j] * stats[STEP, 1 + j]
             if rows == 1 and intercept and kind == SQUARED:
-                coef[0, 0] = y[i]
+                coef[0, 0] = scores[0] = y[i]
 
-        for k in range(outputs):
-            own, score = coef[k, 1:edge], 0.0
-            for j in range(width):
-                score += own[j] * moved[j]
-            rest = 0.0
-            for at in range(first, last):
-                rest += coef[k, edge + indices[at]] * data[at]
-            scores[k] = coef[k, 0] + score + state[MULTIPLIER] * rest
-        _slopes(kind, scores, y[i], slopes, False)
-
+        if outputs == 1:
+            slopes[0] = row_loss(kind == SQUARED, scores[0], y[i], False)[1]
+        else:
+            _class_slopes(kind, scores, y[i], slopes)
         pull, age, base = 1 / state[HORIZON], 0.0, 0.0
         if auto:
+            base = BASE_STEP / state[BEND]
+            dense_step = base / sqrt(rows)
             if kind != SQUARED:
                 bend = 0.0
                 for k in range(outputs):
-                    bend += abs(slopes[k]) * (1 - abs(slopes[k])) / outputs
-                state[BEND] += (max(bend, 0.002) - state[BEND]) * (2 / (rows + 20))
-            base = BASE_STEP / state[BEND]
-            dense_step = base / sqrt(rows)
+                    bend += abs(slopes[k]) * (1 - abs(slopes[k]))
+                state[BEND] += (max(bend / outputs, 0.002) - state[BEND]) * (2 / (rows + 20))
             lever = dense_step * (norm + intercept)
             for at in range(first, last):
                 # A sparse term's step follows its own count, and its penalty its own rows.
@@ -258,7 +244,7 @@ def learn(
             else:
                 # An implicit step cannot overshoot the row, however large its weight or values.
                 size /= 1 + size * steepest * lever
-                age = (rows - 1) ** 3
+                age = (rows - 1) ** AGEING
             dense_step *= size
             base *= size
         else:
@@ -278,22 +264,26 @@ def learn(
                 base /= state[MULTIPLIER]
 
         for k in range(outputs):
-            slope, own = slopes[k], coef[k, 1:edge]
+            slope = slopes[k]
             if batched:
-                gathered = pending[k, 1:edge]
                 pending[k, 0] -= dense_step * slope * intercept
                 for j in range(width):
-                    gathered[j] -= (
-                        dense_step * steps[j] * (slope * moved[j] + pull * penalty[j] * own[j])
+                    pending[k, 1 + j] -= (
+                        dense_step
+                        * stats[STEP, 1 + j]
+                        * (slope * moved[j] + pull * stats[PENALTY, 1 + j] * coef[k, 1 + j])
                     )
             else:
-                behind = lag[k, 1:edge]
                 coef[k, 0] -= dense_step * slope * intercept
                 lag[k, 0] -= age * dense_step * slope * intercept
                 for j in range(width):
-                    change = dense_step * steps[j] * (slope * moved[j] + pull * penalty[j] * own[j])
-                    own[j] -= change
-                    behind[j] -= age * change
+                    change = (
+                        dense_step
+                        * stats[STEP, 1 + j]
+                        * (slope * moved[j] + pull * stats[PENALTY, 1 + j] * coef[k, 1 + j])
+                    )
+                    coef[k, 1 + j] -= change
+                    lag[k, 1 + j] -= age * change
             for at in range(first, last):
                 j, gradient = edge + indices[at], slope * data[at]
                 if auto and data[at] != 0:

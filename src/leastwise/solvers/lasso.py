@@ -4,15 +4,16 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.cholesky import Factor
-from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.objective import GramObjective, Objective, Point
 from leastwise.solvers.orthant import excess_slope, solve_orthant
 from leastwise.solvers.solution import Control, Solution, Stop
+from leastwise.solvers.steering import Steering
 from leastwise.solvers.triangle import square
 
 TOLERANCE = 1e-10
 # A larger working set makes its Hessian dearer than going without one.
 MAX_WORKING_SET = 3000
-MAX_SPARSE_WORKING_SET = 1000
+MAX_SPARSE_WORKING_SET = 300
 
 
 def solve_lasso(objective: Objective, control: Control, warm: Solution | None = None) -> Solution:
@@ -24,14 +25,21 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
     layout = objective.data.layout
     unpenalized = (objective.total * value) ** 0.5  # The scale of the intercept's slope.
-    limit = MAX_SPARSE_WORKING_SET if layout.sparse and not layout.sizes else MAX_WORKING_SET
+    limit = MAX_WORKING_SET
+    if layout.sparse and not layout.sizes and not objective.costs.small:
+        limit = MAX_SPARSE_WORKING_SET
+    if layout.sparse or isinstance(objective, GramObjective) or objective.costs.tiny:
+        objective.sample = None
+    else:
+        Steering(objective, exact=False).sample()
     working, hessians, previous_gap, reusable = np.empty(0, np.intp), [], np.inf, False
     for steps in range(max_iter):
         excess = np.abs(excess_slope(point.theta, point.gradient, lasso))
         if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
             return Solution(point.theta, value, Stop.CONVERGED, steps)
         wanted, complete = _working_set(objective, point, excess.max(axis=0))
-        if len(wanted) * (len(lasso) if objective.loss.coupled else 1) > limit:
+        size = len(wanted) if complete or limit == MAX_WORKING_SET else np.count_nonzero(excess) / 4
+        if max(size, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
             working, hessians = wanted, objective.hessians_among(point.theta, wanted)
@@ -46,8 +54,14 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
             np.vdot(point.gradient, step) + np.vdot(lasso, np.abs(target) - np.abs(point.theta))
         )
         size = objective.size(step)
-        settled = size <= (1e-8 if reusable else 1e-5) or gap > 0.9 * previous_gap or control.tol
-        if tol and complete and gap <= tol * value + objective.floor and settled:
+        settled = (
+            size <= (1e-8 if reusable or objective.sample else 1e-5)
+            or gap > 0.9 * previous_gap
+            or control.tol
+        )
+        # A sample's Hessian, not scaled up, is a lower bound on that of all rows.
+        bound = gap * (objective.sample[1] if objective.sample else 1.0)
+        if tol and complete and bound <= tol * value + objective.floor and settled:
             value = max(value - 0.5 * gap, 0.0)
             control.stops_at(target, value / objective.total)
             return Solution(target, value, Stop.CONVERGED, steps + 1)
@@ -59,6 +73,8 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         else:
             return Solution(point.theta, value, Stop.STALLED, steps)
         reusable = not objective.data.classes or (size < 0.05 and gap < 0.05 * previous_gap)
+        if objective.sample and (length < 1 or (steps > 2 and gap > 0.3 * previous_gap)):
+            objective.sample, reusable = None, False  # It steers badly.
         point, value, previous_gap = trial, trial_value, gap
         if control.stops_at(point.theta, value / objective.total):
             return Solution(point.theta, value, Stop.REQUESTED, steps + 1)

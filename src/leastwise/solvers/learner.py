@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block, block_rows
-from leastwise.losses import Loss, Squared
+from leastwise.losses import Loss, Squared, weighted_sum
 from leastwise.solvers.descent import diverged
 
 SQUARED, LOGISTIC, SOFTMAX = range(3)
@@ -29,6 +29,9 @@ CENTRE, SUMS, SQUARES, STEP, PENALTY = STATS = range(5)
     LARGEST_Y,
     LARGEST_NORM,
 ) = STATE = range(13)
+
+# The first t iterates weigh t to this power in the average, so that early ones are forgotten.
+AGEING = 6
 
 _NOTHING = np.empty(0)
 
@@ -105,7 +108,7 @@ class Learner:
             if not usable[1:edge].all():
                 dense = np.where(usable[1:edge], dense, self.stats[CENTRE, 1:edge])
         loss, weights = rule.loss, rule.loss.weights(block)
-        forecasts = np.empty((len(self.coef), len(block) if order is None else 0))
+        forecasts = np.empty((len(block) if order is None else 0, len(self.coef)))
         learned = kernel.learn(
             *(dense, data, np.ascontiguousarray(indices), indptr),
             np.ascontiguousarray(block.y, dtype=float),
@@ -118,7 +121,11 @@ class Learner:
         if learned < len(block):
             assert rule.rate is not None
             raise diverged(rule.rate, self.safe_rate(rule))
-        return forecasts
+        if order is None:
+            losses = loss.pointwise(forecasts.T.copy(), block.y)[0]
+            self.state[LOSS] += weighted_sum(losses, weights)
+            self.state[LOSS_WEIGHT] += len(block) if weights is None else weights.sum()
+        return forecasts.T
 
     def safe_rate(self, rule: Rule) -> float:
         """A rate at which no row seen so far overshoots, with room for larger ones."""
@@ -140,7 +147,7 @@ class Learner:
         if self.state[BATCH_ROWS]:
             final = self.copy()
             final.finish_batch(rule)
-        coef: Array = final.coef - final.lag / max(final.state[ROWS], 1.0) ** 3
+        coef: Array = final.coef - final.lag / max(final.state[ROWS], 1.0) ** AGEING
         coef[:, 1 + self.dense :] *= final.state[MULTIPLIER]
         coef[:, 0] -= coef @ self.stats[CENTRE]
         return coef

@@ -78,6 +78,8 @@ class _Search:
         # The sample's optimum is itself about this far from the true one.
         search = _Search(rough, Control(12, 0.2 * start.size / steering.sample_rows), exact=False)
         search.proven = False
+        if objective.loss.coupled and not rough.costs.small:
+            search.steering.grade = Grade.SHARED
         return search.run(search.cold_start()).theta
 
     def run(self, theta: Array, curvature: Curvature | None = None) -> Solution:
@@ -204,7 +206,7 @@ class _Search:
             return None
         bound = stale_bound(objective, point.gradient, curvature)
         if short and bound <= allowed:
-            bound *= shrinkage(objective, point.theta, curvature)
+            bound *= shrinkage(objective, point.theta, curvature, allowed / max(bound, 1e-300))
             if bound <= allowed:
                 return Stop.CONVERGED
             if progress.steps_to(progress.gap * allowed / bound) > self.steering.price(

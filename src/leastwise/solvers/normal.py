@@ -16,7 +16,7 @@ from leastwise.solvers.solution import Solution, Stop
 from leastwise.sources import Source
 
 # Past this condition number a plain correction is worth a pass; past the next, an extended one.
-REFINE = 2e6
+REFINE = 1e5
 REFINE_EXTENDED = 1e9
 # Up to this many values, extended precision is so cheap that any doubt is enough.
 FEW_VALUES = 2**13

@@ -1,6 +1,6 @@
 """The one objective: a weighted loss over the rows, plus a penalty on each coefficient."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -20,7 +20,7 @@ from leastwise.solvers.curvature import (
     SharedCurvature,
 )
 from leastwise.solvers.data import Data
-from leastwise.solvers.passes import column_sums, loss_and_gradient
+from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
 
@@ -43,31 +43,6 @@ class Largest(float):
 
     def __add__(self, other: float) -> "Largest":
         return Largest(max(self, other))
-
-
-def _times(values: Array | None, weights: Array | None) -> Array | None:
-    if values is None or weights is None:
-        return weights if values is None else values
-    product: Array = values * weights
-    return product
-
-
-def _second_order(
-    loss: Loss, block: Block, slope: Array, grade: Grade, basis: Block, fast: bool
-) -> Any:
-    """The loss's curvature over the terms of `basis`, a block with the rows of `block`."""
-    weights = loss.weights(block)
-    own = [_times(bend, weights) for bend in loss.curvature(slope, block.y)]
-    if grade is Grade.DIAGONAL:
-        return tuple([column_sums(replace(basis, weights=bend), fast) for bend in own])
-    if grade is Grade.SHARED:
-        chance = slope + (block.y == np.arange(len(slope))[:, None])
-        weighted = chance if weights is None else chance * weights
-        return np.diag(weighted.sum(axis=1)) - weighted @ chance.T, basis.gram(np.sum(own, axis=0))
-    if grade is not Grade.EXACT and basis.sparse is None:
-        basis = basis.with_terms(basis.dense.astype(np.float32), None)
-    mixed = [basis.gram(_times(bend, weights)) for bend in loss.coupling(slope, block.y)]
-    return tuple([basis.gram(bend) for bend in own] + mixed)
 
 
 @dataclass
@@ -201,7 +176,7 @@ class Objective:
                 basis = block if only is None else block.select(only)
                 if whitening is not None:
                     basis = block.with_terms(block.matvec(whitening).T, None)
-                second = _second_order(loss, block, slope, grade, basis, fast)
+                second = second_order(loss, block, slope, grade, basis, fast)
             return value, gradient, second
 
         value, gradient, second = source.run(statistic)
@@ -243,16 +218,17 @@ class Objective:
         return True
 
     def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
-        """The Hessian's blocks for some of the terms, at the cost of those terms alone."""
+        """The Hessian's blocks for some of the terms, at their cost alone; from any sample."""
         terms, layout, only = self.terms[positions], self.data.layout, None
         if len(terms) < 0.7 * layout.width:
             only = np.sort(terms[terms > 0])
             dense = int(np.count_nonzero(only <= layout.dense))
             layout = Layout(dense, len(only) - dense, None, 0.0)
             terms = np.searchsorted(only, terms, side="right")
-        second = self._pass(self.data.source, theta, Grade.EXACT, only)[2]
+        data, scale = self.sample or (self.data, 1.0)
+        second = self._pass(data.source, theta, Grade.EXACT, only)[2]
         grams = [square(layout.gram(pieces), terms) for pieces in second]
-        return self._hessians(grams, self.ridge[:, positions], 1.0, None)
+        return self._hessians(grams, self.ridge[:, positions], scale, None)
 
     def _hessians(
         self, grams: list[Array], ridge: Array, scale: float, whitener: Array | None
@@ -260,7 +236,13 @@ class Objective:
         outputs, side = ridge.shape
         if scale != 1.0:
             grams = [gram * scale for gram in grams]
-        for own, penalty in zip(grams, ridge, strict=False):
+        if self.loss.coupled:
+            pairs = list(zip(combinations(range(outputs), 2), grams, strict=True))
+            # Each class's own curvature is the sum of its couplings with the others.
+            grams = [
+                np.sum([gram for pair, gram in pairs if k in pair], axis=0) for k in range(outputs)
+            ]
+        for own, penalty in zip(grams, ridge, strict=True):
             if whitener is None:
                 own.flat[:: side + 1] += penalty
             else:
@@ -270,12 +252,12 @@ class Objective:
         hessian = np.empty((outputs, side, outputs, side))
         for k in range(outputs):
             hessian[k, :, k] = grams[k]
-        for (j, k), gram in zip(combinations(range(outputs), 2), grams[outputs:], strict=True):
+        for (j, k), gram in pairs:
             hessian[j, :, k] = hessian[k, :, j] = -gram
         # Adding one number to every class changes nothing. Curvature along that direction makes
         # the matrix definite and leaves steps alone; under L1 only the intercept is that free.
         free = np.arange(side if self.lasso is None else int(self.has_intercept))
-        level = sum(gram.diagonal()[free] for gram in grams[:outputs]) / outputs**2
+        level = sum(gram.diagonal()[free] for gram in grams) / outputs**2
         hessian[:, free, :, free] += np.reshape(level, (-1, 1, 1))
         return [hessian.reshape(outputs * side, -1)]
 

@@ -1,13 +1,22 @@
-"""The two statistics that most passes want of a block, by NumPy or, if `fast`, by compiled loops."""
+"""What passes want of a block: by NumPy or, if `fast`, by compiled loops."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block
-from leastwise.losses import Logistic, Loss, Squared, weighted_sum
+from leastwise.losses import Logistic, Loss, Softmax, Squared, weighted_sum
+from leastwise.solvers.curvature import Grade
 
 # Passes over this many values in all repay the import of Numba within a few fits.
 COMPILE_FROM = 2**24
+
+# In a sampled softmax Hessian, one row stands for at most this many of the sample.
+THINNING = 16
 
 _ONES = np.empty(0)
 
@@ -19,7 +28,7 @@ def _loop_inputs(block: Block) -> tuple[Array, ...] | None:
     if block.dense.size or not part.data.flags.c_contiguous:
         return None
     indices = np.ascontiguousarray(part.indices, np.int32).view(np.uint32)
-    return part.data, indices, part.indptr.astype(np.int64)
+    return part.data, indices, part.indptr.astype(np.uint64)
 
 
 def loss_and_gradient(
@@ -65,3 +74,39 @@ def column_sums(block: Block, fast: bool) -> tuple[Array, Array]:
     if sparse is not None and (squared := sparse.squared()) is not sparse:
         squares[edge:] = squared.transposed @ weights
     return sums, squares
+
+
+def second_order(
+    loss: Loss, block: Block, slope: Array, grade: Grade, basis: Block, fast: bool
+) -> tuple[Any, ...]:
+    """The loss's curvature over the terms of `basis`, a block with the rows of `block`."""
+    weights = loss.weights(block)
+
+    def weighted(bends: Iterable[Array | None]) -> list[Any]:
+        if weights is None:
+            return list(bends)
+        return [weights if bend is None else bend * weights for bend in bends]
+
+    if grade is Grade.DIAGONAL:
+        own = weighted(loss.curvature(slope, block.y))
+        return tuple([column_sums(replace(basis, weights=bend), fast) for bend in own])
+    if grade is not Grade.EXACT and basis.sparse is None:
+        basis = basis.with_terms(basis.dense.astype(np.float32), None)
+    if not isinstance(loss, Softmax):
+        return tuple([basis.gram(bend) for bend in weighted(loss.curvature(slope, block.y))])
+    chance = loss.chances(slope, block.y)
+    mass = np.array(weighted(chance))
+    if grade is Grade.SHARED:
+        classes = np.diag(mass.sum(axis=1)) - mass @ chance.T
+        return classes, basis.gram(np.maximum((mass * (1 - chance)).sum(axis=0), 0.0))
+    pairs = (mass[j] * chance[k] for j, k in combinations(range(len(chance)), 2))
+    if grade is Grade.SAMPLED:
+        return tuple([_thinned_gram(basis, bend) for bend in pairs])
+    return tuple([basis.gram(bend) for bend in pairs])
+
+
+def _thinned_gram(block: Block, bend: Array) -> tuple[Any, ...]:
+    """Few rows are torn between a given two classes. Take those, and a share of the rest."""
+    chance = np.clip(bend / (6 * bend.mean() + 1e-300), 1 / THINNING, 1.0)
+    rows = np.flatnonzero(np.diff(chance.cumsum().astype(np.intp), prepend=0))
+    return block.take(rows).gram(bend[rows] / chance[rows])

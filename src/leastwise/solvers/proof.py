@@ -7,6 +7,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import DiagonalCurvature, FullCurvature, Grade
 from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.passes import THINNING
 
 
 def penalty_bound(objective: Objective, point: Point, curvature: DiagonalCurvature) -> float:
@@ -24,18 +25,27 @@ def stale_bound(objective: Objective, gradient: Array, curvature: FullCurvature)
 
     A sample's rows are among all rows, so its Hessian, not scaled up, is a lower bound.
     """
-    sample = objective.sampled(curvature.grade)
-    return (
-        (sample[1] if sample else 1.0) * 0.5 * float(np.vdot(gradient, curvature.solve(gradient)))
-    )
+    decrement = 0.5 * float(np.vdot(gradient, curvature.solve(gradient)))
+    if (sample := objective.sampled(curvature.grade)) is None:
+        return decrement
+    return decrement * sample[1] * (THINNING if objective.loss.coupled else 1)
 
 
-def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature) -> float:
-    """The most that any row's curvature can have shrunk: e for each unit that its score moved."""
-    if objective.quadratic or theta is curvature.theta:
+def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature, enough: float) -> float:
+    """The most that any row's curvature can have shrunk: e for each unit that its score moved.
+
+    A loose bound that is under `enough` saves the pass that finds a tight one.
+    """
+    if objective.quadratic:
         return 1.0
-    sample = objective.sampled(curvature.grade)
-    return exp(min(objective.reach(theta - curvature.theta, sample and sample[0]), 50.0))
+    data, terms, moved = objective.data, objective.terms, theta - curvature.theta
+    # No value lies further from its mean than the root of the rows, in deviations.
+    furthest = np.sqrt(data.variance[terms] * (data.total / data.lightest))
+    reach = 2 * float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
+    if reach > 50 or exp(reach) > enough:
+        sample = objective.sampled(curvature.grade)
+        reach = objective.reach(moved, sample and sample[0])
+    return exp(min(reach, 50.0))
 
 
 def is_fresh(objective: Objective, point: Point, curvature: FullCurvature) -> bool:

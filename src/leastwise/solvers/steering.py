@@ -56,6 +56,8 @@ class Steering:
             shares = objective.class_totals / objective.total
             rows *= max(1.0, 0.3 / len(shares) / max(shares.min(), 1e-9))
         rows = min(max(rows, 4000), costs.rows / (4 if costs.passes(Grade.ROUGH) > 8 else 10))
+        if costs.loss.coupled:
+            rows = max(rows, min(30 * costs.side, costs.rows / 2))
         rows = min(
             rows, MAX_SAMPLE_VALUES / max(costs.layout.dense + costs.layout.stored_per_row, 1)
         )
@@ -70,7 +72,11 @@ class Steering:
         # A sample misses rare levels and words, whose curvature then has to come from all rows.
         grade = Grade.EXACT if sparse else Grade.SAMPLED if self.sample_rows else Grade.ROUGH
         affordable = 15 if sparse else 60
-        if costs.loss.coupled and self.price(grade) > 3 and self.objective.ridge[0].any():
+        if (
+            costs.loss.coupled
+            and (self.price(grade) > 15 or not costs.hessian_fits)
+            and self.objective.ridge.any()
+        ):
             grade = Grade.SHARED
             fits = costs.loss.outputs * costs.terms**2 <= MAX_HESSIAN_SIDE**2
         else:
