@@ -22,6 +22,12 @@ def block_rows(width: int) -> int:
     return min(65_536, max(rows, min(2048, 4 * rows), 16))
 
 
+def _product(left: Array, dense: Array) -> Array:
+    """`dot` is quicker and always frees the GIL, but would copy a slice of columns."""
+    product: Array = np.dot(left, dense) if dense.flags.forc else left @ dense
+    return product
+
+
 class Layout(NamedTuple):
     """What the blocks of one source have in common."""
 
@@ -160,14 +166,14 @@ class Block:
 
     def matvec(self, coef: Array) -> Array:
         edge = 1 + self.dense.shape[1]
-        scores: Array = coef[:, 1:edge] @ self.dense.T
+        scores = _product(coef[:, 1:edge], self.dense.T)
         scores += coef[:, :1]
         if self.sparse is not None:
             scores += (self.sparse.matrix @ coef[:, edge:].T).T
         return scores
 
     def rmatvec(self, values: Array) -> Array:
-        parts = [np.add.reduce(values, axis=1, keepdims=True), values @ self.dense]
+        parts = [np.add.reduce(values, axis=1, keepdims=True), _product(values, self.dense)]
         if self.sparse is not None:
             parts.append((self.sparse.transposed @ values.T).T)
         return np.concatenate(parts, axis=1)
@@ -183,7 +189,7 @@ class Block:
         else:
             root, total = np.sqrt(weights, dtype=dense.dtype), float(np.add.reduce(weights))
             scaled = dense * root[:, None]
-        sums, inner = root @ scaled, scaled.T @ scaled
+        inner, sums = _product(scaled.T, scaled), _product(root, scaled)
         pieces = (total, sums.astype(float, copy=False), inner.astype(float, copy=False))
         if self.sparse is None:
             return pieces

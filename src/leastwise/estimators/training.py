@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.caching import cached_property
-from leastwise.errors import DataError
+from leastwise.errors import DataError, DivergenceError
 from leastwise.fitting.fit import Fit
 from leastwise.fitting.fitter import Fitter, convergence_note
 from leastwise.fitting.problem import Problem
@@ -127,10 +127,7 @@ def train(job: Job, held_out: bool) -> Model:
     record, judge = _record(job, fit, watcher), job.judge()
     if held_out:
         record.training = judge.metrics(tally(judge, problem.data.source, fit.coef))
-        if settings.chooses_penalty or not is_whole(settings.cv) or scales.rows >= 2 * settings.cv:
-            figures = held_out_metrics(problem, job.folds, judge, choice.l2, choice.l1)
-            record.held_out = {**figures, "penalty_chosen_on_folds": settings.chooses_penalty}
-            record.notes += overfit_notes(record.training, figures, bool(choice.l2 or choice.l1))
+        _add_held_out(job, record, judge)
     online = fit.learner and Online(
         fit.learner, settings.rate is None, choice.l2, settings.batch_size
     )
@@ -139,6 +136,23 @@ def train(job: Job, held_out: bool) -> Model:
         *(problem.raw_deviation(), judge.typical, record, problem.standardize),
         *(settings.multiclass, judge.positive, job.given.zero_based, online),
     )
+
+
+def _add_held_out(job: Job, record: Record, judge: Judge) -> None:
+    """The figures are an extra, so a fit that succeeded does not fail for want of them."""
+    settings, choice = job.problem.settings, job.choice
+    try:
+        if is_whole(settings.cv) and record.rows_used < 2 * settings.cv:
+            raise DataError(f"{settings.cv} folds need {2 * settings.cv} rows or more.")
+        figures = held_out_metrics(job.problem, job.folds, judge, choice.l2, choice.l1)
+    except (DataError, DivergenceError) as error:
+        record.notes.append(Note("no_held_out", f"No held-out figures: {error}", warns=False))
+        return
+    record.held_out = {**figures, "penalty_chosen_on_folds": settings.chooses_penalty}
+    if not settings.chooses_penalty:
+        record.notes += job.folds.notes
+    if record.converged and record.training is not None:
+        record.notes += overfit_notes(record.training, figures, bool(choice.l2 or choice.l1))
 
 
 def _user_coefficients(problem: Problem, fit: Fit) -> Array:
@@ -169,18 +183,7 @@ def _record(job: Job, fit: Fit, watcher: Watcher) -> Record:
         )
         message = f"{cause}, so {sandwich}there are no likelihood figures."
         notes.append(Note("weights", message, warns=False))
-    restrained = (
-        not converged
-        or settings.pca is not None
-        or max(choice.l2, choice.l1) > problem.data.total / 100
-    )
-    restrained |= (
-        bool(choice.l2 or choice.l1)
-        and problem.data.moments.rows < 1e4
-        and not problem.standardize
-        and problem.data.spread[1:].min() < 0.1
-    )
-    notes += leak_notes(problem, fit.loss / null if null else 1.0, restrained)
+    notes += leak_notes(problem, fit.loss / null if null else 1.0, choice.l2, choice.l1)
     exact = (
         "normal" if not problem.data.classes and solution.steps == 1 and not choice.l1 else "newton"
     )

@@ -17,10 +17,28 @@ MIN_ROWS = 30
 PAIRS, SLIPS = 32, 2
 
 
-def leak_notes(problem: Problem, unexplained: float, restrained: bool) -> list[Note]:
-    """A free fit would have used a leak, so only a close or a `restrained` one is searched."""
+def _restrained(problem: Problem, l2: float, l1: float) -> bool:
+    """Whether something could have kept the fit from making full use of one column."""
+    settings, data = problem.settings, problem.data
+    if settings.pca is not None or settings.rate is not None or settings.solver == "batch":
+        return True
+    if not (l2 or l1):
+        return False
+    numbers = slice(1, 1 + problem.schema.numeric)
+    variance = data.variance[numbers] / problem.scale[numbers] ** 2
+    least = float(variance.min(initial=1.0, where=variance > 0))
+    y_size = 1.0 if data.classes else float(data.moments.y_sums[1] / data.total) ** 0.5
+    return l2 > data.total * least / 100 or l1 > data.total * least**0.5 * y_size / 100
+
+
+def leak_notes(problem: Problem, unexplained: float, l2: float, l1: float) -> list[Note]:
+    """A free fit would have used a leak, so only a close or a restrained one is searched."""
     schema = problem.schema
-    if schema.column_count < 2 or problem.size < MIN_ROWS or (unexplained > 0.5 and not restrained):
+    if schema.column_count < 2 or problem.size < MIN_ROWS:
+        return []
+    # In a sparse matrix most columns are rare, and so count as restrained, but cannot be leaks.
+    words = problem.data.layout.sparse and problem.data.layout.sizes is None
+    if unexplained > 0.5 and (words or not _restrained(problem, l2, l1)):
         return []
     numbers, categories = _by_auc(problem) if problem.data.classes else _by_r_squared(problem)
     measure = "an AUC" if problem.data.classes else "an R-squared"

@@ -41,6 +41,9 @@ class FullCurvature(Curvature):
     # The matrices behind the factors, and the ridge that is in them.
     reusable: tuple[list[Array], Array] | None = None
 
+    # A later point, and the most that any score moved from `theta` to there.
+    checked: tuple[Array, float] | None = None
+
     def with_ridge(self, ridge: Array) -> "FullCurvature":
         assert self.reusable is not None
         matrices, changes = self.reusable[0], ridge - self.reusable[1]

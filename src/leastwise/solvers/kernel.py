@@ -36,6 +36,7 @@ from leastwise.solvers.learner import (
 
 # The step of "auto" is this over the root of the rows seen, on terms of unit variance.
 BASE_STEP = 0.3
+WARM_UP = 10
 
 
 @compiled(types.void(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, types.i8, NUMBER, FLAG, FLAG))
@@ -220,7 +221,8 @@ def learn(
         pull, age, base = 1 / state[HORIZON], 0.0, 0.0
         if auto:
             base = BASE_STEP / state[BEND]
-            dense_step = base / sqrt(rows)
+            # Scales from the first few rows can be far too small, so steps start short.
+            dense_step = base / sqrt(rows) * (rows / (rows + WARM_UP)) ** 2
             if kind != SQUARED:
                 bend = 0.0
                 for k in range(outputs):

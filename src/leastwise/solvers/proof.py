@@ -38,13 +38,17 @@ def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature, enou
     """
     if objective.quadratic:
         return 1.0
-    data, terms, moved = objective.data, objective.terms, theta - curvature.theta
+    data, terms = objective.data, objective.terms
+    since, reach = curvature.checked or (curvature.theta, 0.0)
+    moved = theta - since
     # No value lies further from its mean than the root of the rows, in deviations.
     furthest = np.sqrt(data.variance[terms] * (data.total / data.lightest))
-    reach = 2 * float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
+    loose = float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
+    reach += loose * (2 if objective.loss.coupled else 1)
     if reach > 50 or exp(reach) > enough:
         sample = objective.sampled(curvature.grade)
-        reach = objective.reach(moved, sample and sample[0])
+        reach = objective.reach(theta - curvature.theta, sample and sample[0])
+        curvature.checked = theta, reach
     return exp(min(reach, 50.0))
 
 
