@@ -220,9 +220,9 @@ def learn(
             _class_slopes(kind, scores, y[i], slopes)
         pull, age, base = 1 / state[HORIZON], 0.0, 0.0
         if auto:
-            base = BASE_STEP / state[BEND]
             # Scales from the first few rows can be far too small, so steps start short.
-            dense_step = base / sqrt(rows) * (rows / (rows + WARM_UP)) ** 2
+            base = BASE_STEP / sqrt(state[BEND]) * (rows / (rows + WARM_UP)) ** 2
+            dense_step = base / sqrt(rows)
             if kind != SQUARED:
                 bend = 0.0
                 for k in range(outputs):
