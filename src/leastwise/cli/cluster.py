@@ -4,12 +4,14 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from leastwise.errors import DataError
 from leastwise.notes import listed
 from leastwise.progress import announce
 from leastwise.tables import expand_paths, find_column
+from leastwise.tables.formats import ParquetRows
 from leastwise.tables.paths import format_suffix, reading
 
 PATIENCE_SECONDS = 10.0
@@ -32,21 +34,23 @@ def cluster_frame(address: str, pattern: str, columns: list[str] | None) -> Iter
         raise DataError(
             '--scheduler needs Dask. In a clone of leastwise, run: pip install ".[dask]"'
         ) from None
-    with _connect(distributed, address) as client:
+    with _connected(distributed, address):
         announce(f"reading {pattern} on the cluster")
         with reading(pattern):
-            _check_same_columns(paths)
-            frame = dask.dataframe.read_parquet([os.path.abspath(path) for path in paths])
+            names = _shared_columns(paths)
             if columns is not None:
-                own = list(frame.columns)
-                frame = frame[list(dict.fromkeys(find_column(name, own) for name in columns))]
-            frame = client.persist(frame)
+                names = list(dict.fromkeys(find_column(name, names) for name in columns))
+            files = [os.path.abspath(path) for path in paths]
+            frame = dask.dataframe.read_parquet(files, columns=names, index=False)
+            # Dask loses the partitions of a read of some columns, if it is persisted as it is.
+            parts = frame.to_delayed()
+            frame = dask.dataframe.from_delayed(parts, frame._meta, verify_meta=False).persist()
             len(frame)  # Brings out any failure to read, while it can be named as one.
         yield frame
 
 
 @contextmanager
-def _connect(distributed: Any, address: str) -> Iterator[Any]:
+def _connected(distributed: Any, address: str) -> Iterator[None]:
     announce(f"connecting to {address}")
     # Dask logs a traceback for each failure that it then raises.
     logging.disable(logging.CRITICAL)
@@ -62,19 +66,22 @@ def _connect(distributed: Any, address: str) -> Iterator[Any]:
                 raise DataError(
                     f"The scheduler has no workers. Start some with: dask worker {address}"
                 ) from None
-            yield client
+            yield
     finally:
         logging.disable(logging.NOTSET)
 
 
-def _check_same_columns(paths: list[Any]) -> None:
-    """Dask takes the first file's columns on trust."""
-    from pyarrow import parquet
+def _shared_columns(paths: list[Path]) -> list[str]:
+    """Dask would take the first file's columns on trust."""
 
-    first = set(parquet.read_schema(paths[0]).names)
+    def names_in(path: Path) -> list[str]:
+        with path.open("rb") as file:
+            return ParquetRows(file, str(path)).names
+
+    first = names_in(paths[0])
     for path in paths[1:]:
-        differing = first.symmetric_difference(parquet.read_schema(path).names)
-        if names := sorted(name for name in differing if not name.startswith("__index_level_")):
+        if differing := sorted(set(first).symmetric_difference(names_in(path))):
             raise DataError(
-                f"{path} and {paths[0]} differ in the columns {listed(map(repr, names))}."
+                f"{path} and {paths[0]} differ in their columns: {listed(map(repr, differing))}."
             )
+    return first

@@ -1,5 +1,6 @@
 """The columns of an output of predictions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,11 @@ from leastwise.tables.names import loose, quoted
 Columns = dict[str, Any]
 
 
+def _is_id(name: str) -> bool:
+    # Only the first column is an index when it has no name. Later ones come of stray delimiters.
+    return has_id_name(name) and not re.fullmatch(r"Unnamed: [1-9]\d*", name)
+
+
 class Kept:
     """The columns to copy from the input: IDs, and those of `--keep`."""
 
@@ -25,11 +31,11 @@ class Kept:
         self._keys = set(map(loose, self.named))
 
     def may_include(self, name: str) -> bool:
-        return self.everything or has_id_name(name) or loose(name) in self._keys
+        return self.everything or _is_id(name) or loose(name) in self._keys
 
     def among(self, names: Sequence[str]) -> list[str]:
         named = dict.fromkeys(find_column(name, names) for name in self.named)
-        unasked = (n for n in names if (self.everything or has_id_name(n)) and n not in named)
+        unasked = (n for n in names if (self.everything or _is_id(n)) and n not in named)
         return [*unasked, *named]
 
 

@@ -74,6 +74,7 @@ class Learning:
         piece = self._piece(batch)
         try:
             forecasts = attempt.learn(piece)
+            attempt.model()  # A vast value overflows only in the coefficients that it leaves.
         except (DataError, NotFiniteError) as error:
             if batch.rows == 1:
                 raise self._naming_its_row(error, piece) from None

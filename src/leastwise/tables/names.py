@@ -19,7 +19,8 @@ def tidy(text: str) -> str:
     """Remove the differences that nobody can see."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")
-    return text.strip()
+    # Fixed-width exports pad with NULs.
+    return text.strip().rstrip("\0").rstrip()
 
 
 def loose(name: str) -> str:
