@@ -30,7 +30,8 @@ class FitWarning(UserWarning):
 def scikit_learn_twin(ours: type[Kind]) -> type[Kind]:
     """A subclass that scikit-learn also takes for its class of the same name, if it is loaded."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)
+    kind: type = ours
+    return ours if theirs is None else _joined(kind, theirs)
 
 
 @cache

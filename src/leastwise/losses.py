@@ -71,7 +71,8 @@ class Logistic(Loss):
 
     def null_scores(self, shares: Array) -> Array:
         own = shares[self.targets]
-        return np.log(own / np.maximum(shares.sum() - own, 1e-12))
+        odds: Array = own / np.maximum(shares.sum() - own, 1e-12)
+        return np.log(odds)
 
     def signs(self, y: Array) -> Array:
         """-1 where a row belongs to the output's class, else 1."""
@@ -108,7 +109,7 @@ class Softmax(Loss):
 
     def null_scores(self, shares: Array) -> Array:
         scores: Array = np.log(shares)
-        return scores - scores.mean()
+        return scores - float(scores.mean())
 
     def pointwise(self, scores: Array, y: Array) -> tuple[Array, Array]:
         own = y.astype(np.intp) * len(y) + np.arange(len(y))
@@ -130,7 +131,8 @@ class Softmax(Loss):
 
     def chances(self, slope: Array, y: Array) -> Array:
         """Each class's probability. Two classes are coupled by the product of theirs."""
-        return np.maximum(slope + (y == np.arange(self.classes)[:, None]), 0.0)  # type: ignore[no-any-return]
+        chances: Array = slope + (y == np.arange(self.classes)[:, None])
+        return np.maximum(chances, 0.0)
 
 
 def loss_for(classes: int, multiclass: str, class_weights: Array | None = None) -> Loss:

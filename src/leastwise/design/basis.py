@@ -101,7 +101,7 @@ class Basis:
     def to_user(self, coef: Array) -> Array:
         """Coefficients, one row per output, on raw columns and raw powers."""
         if self.shift_first:
-            user = np.zeros_like(coef)
+            user: Array = np.zeros_like(coef)
             for term, raw_term, factor in self._expansion(coef.shape[1]):
                 user[:, raw_term] += float(factor) * coef[:, term]
             return user
@@ -117,7 +117,7 @@ class Basis:
     def to_user_exactly(self, high: Array, low: Array) -> Array:
         """`to_user` for one output in extended precision, rounded only at the end."""
         if self.origin is None:
-            return self.to_user((high + low)[None])[0]
+            return self.to_user((high + low)[None]).ravel()
         coef = [Fraction(h) + Fraction(lo) for h, lo in zip(high, low, strict=True)]
         user = [Fraction(0)] * len(coef)
         for term, raw_term, factor in self._expansion(len(coef)):

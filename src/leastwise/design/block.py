@@ -123,7 +123,7 @@ class Block:
             index = self.index + (rows.start if isinstance(rows, slice) else rows)
         gathers = not isinstance(rows, slice) and self.dense.flags.c_contiguous
         return Block(
-            self.dense.take(rows, axis=0) if gathers else self.dense[rows],
+            self.dense.take(np.asarray(rows), axis=0) if gathers else self.dense[rows],
             None if self.sparse is None else self.sparse.take(rows),
             self.y[rows],
             None if self.weights is None else self.weights[rows],

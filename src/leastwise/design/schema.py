@@ -129,7 +129,7 @@ class Schema:
         if gaps:
             dense[:, self.numeric :] = 0.0
             empty = np.isnan(dense[:, : self.numeric])
-            for j in np.flatnonzero(empty.any(axis=0)):
+            for j in np.flatnonzero(empty.any(axis=0)).tolist():
                 assert self.means is not None
                 name = self.numeric_names[j]
                 dense[empty[:, j], j] = self.means[j]

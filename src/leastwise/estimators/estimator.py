@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -23,11 +22,6 @@ from leastwise.sources import LocalSource, Threads
 from leastwise.tables import expand_paths
 
 StrPath = str | os.PathLike[str]
-
-
-@cache
-def _parameter_names(kind: type[Settings]) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind) if field.init)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -145,7 +139,7 @@ class Estimator(Settings):
         write_report(self, path, X, y, sample_weight)
 
     def _saved_parameters(self) -> dict[str, Any]:
-        """Those that differ from their defaults, less any that JSON cannot hold or a new file may not share."""
+        """Those that are not defaults, less any that concern only this process or these files."""
         saved = {
             k: v for k, v in self._changed().items() if k not in ("callback", "n_jobs", "read")
         }
@@ -183,7 +177,7 @@ class Estimator(Settings):
     def standardized_coef_(self) -> Array:
         """The effect of one standard deviation of each term, or of an indicator's 0 becoming 1."""
         model = self._fitted()
-        return self.coef_ * model.deviation[model.slopes]  # type: ignore[no-any-return]
+        return self.coef_ * model.deviation[model.slopes]
 
     @property
     def term_names_(self) -> list[str]:
@@ -229,10 +223,10 @@ class Estimator(Settings):
         return self._fitted().record.explained
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _parameter_names(type(self))}
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
 
     def set_params(self, **parameters: Any) -> Self:
-        known = _parameter_names(type(self))
+        known = self.get_params()
         if unknown := [name for name in parameters if name not in known]:
             raise DataError(f"Invalid parameter {unknown[0]!r} for {type(self).__name__}.")
         self.__dict__.update(parameters)

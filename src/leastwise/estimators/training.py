@@ -100,7 +100,8 @@ def positive_class(settings: Settings, target: Target, strict: bool = True) -> i
     if strict and (index < 0 or len(target.classes) > 2):
         classes = listed(map(repr, target.classes.tolist()))
         raise DataError(
-            f"positive={settings.positive!r} must be one of two classes, but the classes are {classes}."
+            f"positive={settings.positive!r} must be one of two classes, but the classes "
+            f"are {classes}."
         )
     return index if index >= 0 else min(1, target.class_count - 1)
 
@@ -128,13 +129,25 @@ def train(job: Job, held_out: bool) -> Model:
     if held_out:
         record.training = judge.metrics(tally(judge, problem.data.source, fit.coef))
         _add_held_out(job, record, judge)
-    online = fit.learner and Online(
-        fit.learner, settings.rate is None, choice.l2, settings.batch_size
-    )
+    online = None
+    if fit.learner is not None:
+        online = Online(fit.learner, settings.rate is None, choice.l2, settings.batch_size)
     return Model(
-        *(schema, basis, rows.target, fit.coef, user_coef, fit.terms, scales),
-        *(problem.raw_deviation(), judge.typical, record, problem.standardize),
-        *(settings.multiclass, judge.positive, job.given.zero_based, online),
+        schema,
+        basis,
+        rows.target,
+        fit.coef,
+        user_coef,
+        fit.terms,
+        scales,
+        problem.raw_deviation(),
+        judge.typical,
+        record,
+        problem.standardize,
+        settings.multiclass,
+        judge.positive,
+        job.given.zero_based,
+        online,
     )
 
 
@@ -189,9 +202,16 @@ def _record(job: Job, fit: Fit, watcher: Watcher) -> Record:
     )
     plain = not (choice.l2 or choice.l1 or settings.descends or settings.pca is not None)
     return Record(
-        *(job.given.pieces.rows, problem.data.moments.rows, converged, solution.steps),
+        job.given.pieces.rows,
+        problem.data.moments.rows,
+        converged,
+        solution.steps,
         settings.solver if settings.descends else exact,
-        *(choice.l2, choice.l1, fit_statistics(problem, fit, null), notes, watcher.history),
+        choice.l2,
+        choice.l1,
+        fit_statistics(problem, fit, null),
+        notes,
+        watcher.history,
         errors=standard_errors(problem, fit),
         contrasts=problem.loss.coupled and plain,
         cv_results=choice.results,

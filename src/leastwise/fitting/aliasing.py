@@ -16,7 +16,8 @@ def independent_terms(problem: Problem, terms: Array, sample: Data | None = None
     """Terms that are independent on a sample are so on all rows, which saves the full Gram."""
     blur = problem.blur(terms)
     if sample is not None and not problem.data.has_gram:
-        if (factor := plain_factor(square(sample.gram.xx, terms), blur)) is not None:
+        factor = plain_factor(square(sample.gram.xx, terms), blur)
+        if factor is not None:
             return Triangle(terms, factor)
     return triangle(problem.data, terms, blur=blur)
 

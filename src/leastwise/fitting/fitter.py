@@ -75,10 +75,9 @@ class Fitter:
         if not l2:
             return self._unpenalized(terms, watcher)
         wide = settings.solver != "normal" and not data.has_gram
-        if wide and fits_in_row_space(data.layout, data.moments.rows, len(terms)):
-            if (fit := self._reduced(RowSpace, baselines, l2, 0.0, watcher)) is not None:
-                return fit
-        return self._smooth(self.objective(terms, l2), watcher)
+        wide = wide and fits_in_row_space(data.layout, data.moments.rows, len(terms))
+        fit = self._reduced(RowSpace, baselines, l2, 0.0, watcher) if wide else None
+        return fit or self._smooth(self.objective(terms, l2), watcher)
 
     @cached_property
     def _terms(self) -> dict[Baselines, Array]:
@@ -219,7 +218,9 @@ class Fitter:
     ) -> "tuple[Reduction, Fitter] | None":
         if (kind, baselines) not in self._reductions:
             made = kind.of(self.problem, self._terms[baselines])
-            self._reductions[kind, baselines] = made and (made, Fitter(made.problem))
+            self._reductions[kind, baselines] = (
+                None if made is None else (made, Fitter(made.problem))
+            )
         return self._reductions[kind, baselines]
 
     def _reduced(
@@ -279,7 +280,10 @@ def convergence_note(fit: Fit, problem: Problem) -> list[Note]:
             rate = ', try learning_rate="auto"' if settings.rate else ""
             advice += f'{rate}, or use solver="auto" for the exact optimum'
         unit = "passes" if settings.solver == "online" else "steps"
-        message = f"The fit stopped at its limit of {solution.steps:,} {unit}, short of the optimum. {advice}."
+        message = (
+            f"The fit stopped at its limit of {solution.steps:,} {unit}, short of the "
+            f"optimum. {advice}."
+        )
     else:
         return []
     return [Note("not_converged", message)]

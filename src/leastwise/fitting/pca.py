@@ -94,7 +94,8 @@ class Components(Reduction):
         data, size = self.outer.data, len(self.terms)
         if not is_whole(wanted) or wanted >= min(size, MAX_HESSIAN_SIDE / 10):
             raise DataError(
-                f"With {size:,} terms, pca must be a number of components under {MAX_HESSIAN_SIDE // 10:,}."
+                f"With {size:,} terms, pca must be a number of components under "
+                f"{MAX_HESSIAN_SIDE // 10:,}."
             )
 
         def scatter(vector: Array) -> Array:

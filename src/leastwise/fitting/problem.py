@@ -66,8 +66,15 @@ class Problem:
         weighing = rows.weighing
         data.lightest = weighing.lightest
         return Problem(
-            *(data, basis, rows.schema, rows.target, settings, standardize),
-            *(weighing.whole, rows.precision, rows),
+            data,
+            basis,
+            rows.schema,
+            rows.target,
+            settings,
+            standardize,
+            weighing.whole,
+            rows.precision,
+            rows,
         )
 
     def on(self, data: Data) -> "Problem":

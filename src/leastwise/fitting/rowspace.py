@@ -91,7 +91,7 @@ class RowSpace(Reduction):
 
     def standardized(self, coef: Array) -> Array:
         if self.axes is not None:
-            return coef @ self.axes  # type: ignore[no-any-return]
+            return coef @ self.axes
         shares = np.zeros((len(coef), self.count))
         shares[:, self.pivots] = lapack().dtrtrs(self.lower.T, coef.T)[0].T
         sums = self.rows.run(lambda block: block.rmatvec(shares))

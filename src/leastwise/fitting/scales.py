@@ -53,7 +53,7 @@ class Scales:
 
 
 def _indicators(data: Data, basis: Basis) -> Array:
-    """The terms that hold only 0 and 1. Their sums equal their squares, which rules out the rest."""
+    """The terms that hold only 0 and 1. Their sums equal their squares, which rules out most."""
     sums, squares, layout = data.moments.sums, data.moments.squares, data.layout
     possible: Array = np.abs(squares - sums) <= 1e-9 * squares
     if basis.origin is not None:

@@ -77,7 +77,7 @@ class Separation:
         problem, schema = self.problem, self.problem.schema
         intercept = problem.settings.fit_intercept
         self._flag_levels()
-        shunned = self.penalized.any(axis=0)
+        shunned = np.asarray(self.penalized.any(axis=0))
         reported = schema.terms(intercept, "all", shunned)
         first = self.fitter.objective(reported, 0.0)
         sample = Steering(first, exact=True).sample()
@@ -230,9 +230,12 @@ class Separation:
         findings = list(self.findings.values())
         more = f"; and {len(findings) - 5:,} more" if len(findings) > 5 else ""
         message = (
-            f"The classes are separated, so no finite optimum exists: {'; '.join(findings[:5])}{more}. "
-            f"Those terms were given l2={SEPARATION_L2} on the standardized scale and have no standard "
-            'errors. Merge rare levels, check for a column that gives the answer away, or use l2="cv".'
+            "The classes are separated, so no finite optimum exists: "
+            f"{'; '.join(findings[:5])}{more}. "
+            f"Those terms were given l2={SEPARATION_L2} on the standardized scale and have "
+            "no standard "
+            "errors. Merge rare levels, check for a column that gives the answer away, or "
+            'use l2="cv".'
         )
         return [Note("separation", message, self.problem.schema.names_of(flagged))]
 

@@ -45,7 +45,8 @@ def leak_notes(problem: Problem, unexplained: float, l2: float, l1: float) -> li
     return [
         Note(
             "leak",
-            f"Column {name!r} alone predicts {problem.target.name!r} with {measure} above {THRESHOLD}. "
+            f"Column {name!r} alone predicts {problem.target.name!r} with {measure} above "
+            f"{THRESHOLD}. "
             "If it is a copy of the target, or not known when you predict, drop it (--drop).",
             (name,),
             warns=False,

@@ -80,7 +80,7 @@ class Judge:
         confusion = np.zeros((2, classes, classes))
         confusion[0].flat = np.bincount(own * classes + choose(scores), weight, classes**2)
         confusion[1, :, typical.argmax()] = totals
-        rankings = None
+        rankings: tuple[Ranking, ...] | None = None
         if self.ranks and classes == 2:
             rankings = (Ranking(scores[0], y == 1, weights),)
         elif self.ranks:

@@ -1,6 +1,7 @@
 """Standard errors and the likelihood figures of a fit, by R's conventions."""
 
 from math import log, pi
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _meat(problem: Problem, objective: Objective, coef: Array) -> list[Array | N
     loss, counts, outputs = objective.loss, problem.counts, objective.loss.outputs
     pairs = [(j, k) for j in range(outputs) for k in range(j, outputs) if loss.coupled or j == k]
 
-    def statistic(block: Block) -> tuple[object, ...]:
+    def statistic(block: Block) -> tuple[Any, ...]:
         slope = loss.pointwise(block.matvec(coef), block.y)[1]
         if loss.class_weights is not None:
             slope *= loss.class_weights[block.y]
@@ -80,7 +81,7 @@ def _meat(problem: Problem, objective: Objective, coef: Array) -> list[Array | N
         )
 
     layout, blocks = problem.data.layout, {}
-    for (j, k), (plus, minus) in zip(pairs, problem.data.source.run(statistic), strict=True):  # type: ignore[misc]
+    for (j, k), (plus, minus) in zip(pairs, problem.data.source.run(statistic), strict=True):
         gram = layout.gram(plus) - (0.0 if minus is None else layout.gram(minus))
         blocks[j, k] = blocks[k, j] = square(gram, objective.terms)
     if not loss.coupled:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
@@ -44,7 +44,7 @@ def _row_count(chunk: Any) -> int:
 
 
 def _lengths(data: Any, chunks: list[Any]) -> list[int]:
-    known = getattr(data, "chunks", ((np.nan,),))[0]
+    known: Any = getattr(data, "chunks", ((np.nan,),))[0]
     if not np.isnan(known).any():
         return list(known)
     return list(dask.compute(*(task(_row_count, chunk) for chunk in chunks)))
@@ -68,9 +68,9 @@ def _aligned(name: str, values: Any, edges: list[int]) -> list[Any]:
     if own[-1] != edges[-1]:
         raise DataError(f"X has {edges[-1]:,} rows but {name} has {own[-1]:,}.")
     aligned = []
-    for start, stop in zip(edges, edges[1:], strict=False):
-        met = range(np.searchsorted(own, start, "right") - 1, np.searchsorted(own, stop))
-        met = [k for k in met if own[k] < own[k + 1]]  # type: ignore[assignment]
+    for start, stop in pairwise(edges):
+        near = range(np.searchsorted(own, start, "right") - 1, np.searchsorted(own, stop))
+        met = [k for k in near if own[k] < own[k + 1]]
         spans = [slice(max(start - own[k], 0), stop - own[k]) for k in met]
         aligned.append(
             task(partial(_joined, spans), *(chunks[k] for k in met)) if start < stop else None
@@ -153,13 +153,10 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
             name if frame and isinstance(name := getattr(wanted.y, "name", None), str) else "y"
         )
     if frame:
-        named = {
-            key: v if isinstance(v := getattr(wanted, key), str) else None
-            for key in ("y", "weights")
-        }
-        given.table = table = task(
-            partial(_typed, replace(wanted, **named)), chunks[first]
-        ).compute()
+        # Only names travel to the worker that types the columns, not a whole y.
+        y, weight = (v if isinstance(v, str) else None for v in (wanted.y, wanted.weights))
+        typed = partial(_typed, replace(wanted, y=y, weights=weight))
+        given.table = table = task(typed, chunks[first]).compute()
         types = {name: kind for name, kind in table.types.items() if kind.kind != "text"}
         reading = (wanted.options, types, *named_vectors(given, wanted))
     partitions = [

@@ -29,6 +29,6 @@ def group_codes(given: Input, groups: Any) -> Array:
         column = piece.x.columns[name]
         if isinstance(column, Labels):
             return [np.array([*map(str, column.levels), ""])[column.codes]]
-        return [np.nan_to_num(column, nan=np.finfo(np.float32).min)]
+        return [np.nan_to_num(column, nan=float(np.finfo(np.float32).min))]
 
     return np.concatenate(given.pieces.run(read))

@@ -21,7 +21,7 @@ def is_sparse(data: object) -> bool:
 def matrix_block(data: Any, start: int = 0) -> Block:
     """A view of the matrix in its own dtype. Its targets are filled in later."""
     sparse = is_sparse(data)
-    matrix = data if sparse else _numbers(data, "X")
+    matrix: Any = data if sparse else _numbers(data, "X")
     check_shape(matrix.shape)
     if matrix.dtype.kind == "c":
         raise DataError("Complex data not supported: X must hold real numbers.")
@@ -51,7 +51,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
 
 def _array(values: Any, name: str) -> Array:
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "biuf":
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         return np.asarray(values)
     except ValueError:

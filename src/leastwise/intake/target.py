@@ -171,10 +171,11 @@ class Target:
                 return y.astype(float, copy=False)
             if self.type.labels == "text":
                 raise DataError(
-                    f"The target {self.name!r} holds labels ({listed(map(repr, y.levels), 3)}), but "
+                    f"The target {self.name!r} holds labels "
+                    f"({listed(map(repr, y.levels), 3)}), but "
                     "a linear model needs numbers. Use LogisticRegression (--model logistic)."
                 )
-            return np.array([*y.levels, np.nan], float)[y.codes]
+            return np.array([*y.levels, np.nan], float).take(y.codes)
         labels = as_labels(y)
         lookup = np.append(self.index_of(labels.levels), -1)
         return lookup.astype(np.int8 if len(self.classes) < 128 else np.int16).take(labels.codes)

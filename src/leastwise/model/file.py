@@ -90,8 +90,16 @@ def save_model(model: Model, path: str | os.PathLike[str], inputs: Any = ()) -> 
 
 
 _PLAIN = (
-    *("terms", "user_coef", "coef", "deviation", "typical"),
-    *("standardize", "multiclass", "positive", "zero_based", "parameters"),
+    "terms",
+    "user_coef",
+    "coef",
+    "deviation",
+    "typical",
+    "standardize",
+    "multiclass",
+    "positive",
+    "zero_based",
+    "parameters",
 )
 
 
@@ -260,7 +268,9 @@ def _online(saved: dict[str, Any], outputs: int, schema: Schema) -> Online:
     ):
         raise ValueError("the online state does not fit the columns")
     learner = Learner(
-        *(_array(state[name], outputs, width) for name in ("coef", "lag", "pending")),  # type: ignore[arg-type]
+        _array(state["coef"], outputs, width),
+        _array(state["lag"], outputs, width),
+        _array(state["pending"], outputs, width),
         _array(state["stats"], len(STATS), width),
         _array(state["state"], len(STATE)),
         _typed(state["dense"], int),

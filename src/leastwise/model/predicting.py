@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,10 @@ StandIns = dict[str, tuple[int, list[tuple[int, Any]]]]
 
 def wanted_by(model: Model, settings: Settings, y: Any = None, weights: Any = None) -> Wanted:
     return Wanted(
-        *(settings.read_options, y, weights, model.target.classes is not None),
+        settings.read_options,
+        y,
+        weights,
+        model.target.classes is not None,
         schema=model.schema,
         target_type=model.target.type if model.schema.columns is not None else None,
         zero_based=model.zero_based,
@@ -70,7 +74,8 @@ def conform(given: Input, schema: Schema, estimator: str) -> None:
     if given.layout is not None:
         if schema.levels:
             raise DataError(
-                f"The model has categories ({listed(map(repr, schema.levels))}), so X must be a table."
+                f"The model has categories ({listed(map(repr, schema.levels))}), so X "
+                "must be a table."
             )
         _check_width(given.layout.width - 1, schema, estimator)
         layout = given.layout._replace(
@@ -98,7 +103,8 @@ def conform(given: Input, schema: Schema, estimator: str) -> None:
 def _check_width(width: int, schema: Schema, estimator: str) -> None:
     if width != schema.numeric:
         raise DataError(
-            f"X has {width} features, but {estimator} is expecting {schema.numeric} features as input."
+            f"X has {width} features, but {estimator} is expecting {schema.numeric} "
+            "features as input."
         )
 
 
@@ -154,8 +160,9 @@ def stand_in_notes(found: StandIns, model: Model, missing: str, locate: Locate) 
         name, (_, [(row, value), *_]) = min(found.items(), key=lambda item: item[1][1][0][0])
         problem = "no value" if value is None else f"the level {value!r}, unseen in training,"
         raise DataError(f'Column {name!r} has {problem} in {locate(row)}, and missing="error".')
+    noun = dict.fromkeys(model.schema.levels, "unseen or missing level")
     counts = listed(
-        f"{name!r} ({counted(count, 'unseen or missing level' if name in model.schema.levels else 'missing value')})"
+        f"{name!r} ({counted(count, noun.get(name, 'missing value'))})"
         for name, (count, _) in found.items()
     )
     message = (
@@ -178,14 +185,19 @@ def warn(notes: Iterable[Note], depth: int = 3) -> None:
             warnings.warn(note.message, FitWarning, stacklevel=depth)
 
 
+def _is_few_plain_rows(data: Any, schema: Schema) -> bool:
+    """Such rows cost less to score than the general path takes to set up."""
+    if type(data) is not np.ndarray or data.dtype != np.float64 or data.size > 2**16:
+        return False
+    if not data.shape[1:] == (schema.numeric,) == (schema.width - 1,):
+        return False
+    return isfinite(np.add.reduce(data, axis=None))
+
+
 def predict(model: Model, settings: Settings, data: Any, finish: Callable[[Array], Array]) -> Any:
     """`finish` turns a piece's scores into its rows of the result."""
-    if type(data) is np.ndarray and data.dtype == np.float64 and data.size <= 2**16:
-        plain = model.schema.width == 1 + model.schema.numeric
-        if plain and data.shape[1:] == (model.schema.numeric,):
-            # A few rows cost less than the general path's set-up. Bad ones take that path too.
-            if np.isfinite(np.add.reduce(data, axis=None)):
-                return finish(model.block_scores(Block(data, None, data)))
+    if _is_few_plain_rows(data, model.schema):
+        return finish(model.block_scores(Block(data, None, data)))
     with opened_for(model, settings, data) as given:
         empty = finish(np.empty((len(model.coef), 0)))
         if not given.pieces.rows:
@@ -252,7 +264,8 @@ def evaluate(
         if strange and (full or not tally[0]):
             assert target.classes is not None
             raise DataError(
-                f"The target is {strange[0][1]!r} in {given.locate(strange[0][0])}, but the model's "
+                f"The target is {strange[0][1]!r} in {given.locate(strange[0][0])}, but "
+                "the model's "
                 f"classes are {listed(map(repr, target.classes.tolist()))}."
             )
         if not tally[0]:

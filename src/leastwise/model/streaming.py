@@ -107,7 +107,10 @@ class Stream:
                 and has_id_name(name)
                 and name not in (settings.categorical or ())
             ):
-                message = f"Column {name!r} was left out: it is an ID. Name it in features (--features) to keep it."
+                message = (
+                    f"Column {name!r} was left out: it is an ID. Name it in features "
+                    "(--features) to keep it."
+                )
                 self.notes.append(Note("column_ignored", message, (name,), warns=False))
             elif name in table.problems:
                 raise table.problems[name]
@@ -127,7 +130,8 @@ class Stream:
         settings, record = self.settings, model.record
         if record.l1 or record.explained is not None:
             raise DataError(
-                f"A model with {'l1' if record.l1 else 'pca'} cannot learn online. Use fit on all the rows."
+                f"A model with {'l1' if record.l1 else 'pca'} cannot learn online. Use fit on "
+                "all the rows."
             )
         self.schema, self.basis, self.target = model.schema, model.basis, model.target
         self.standardize, self.intercept, self.multiclass = (
@@ -362,8 +366,18 @@ class Stream:
         if basis.shift_first and before is not None:
             deviation[: schema.first_level] = before.deviation[: schema.first_level]
         return Model(
-            *(schema, basis, self.target, coef, basis.to_user(coef), terms, scales, deviation),
-            *(self.y_sums / self.weight, record, self.standardize, self.multiclass),
+            schema,
+            basis,
+            self.target,
+            coef,
+            basis.to_user(coef),
+            terms,
+            scales,
+            deviation,
+            self.y_sums / self.weight,
+            record,
+            self.standardize,
+            self.multiclass,
             online=Online(learner, self.settings.rate is None, self.l2, self.settings.batch_size),
             zero_based=self.given.zero_based,
         )

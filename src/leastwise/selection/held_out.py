@@ -23,7 +23,7 @@ from leastwise.sources.source import merge
 def typical_y(data: Data) -> Array:
     """The mean of y, or each class's share."""
     sums = data.moments.y_sums
-    return sums / data.total if data.classes else data.y_origin + sums[:1] / data.total  # type: ignore[no-any-return]
+    return sums / data.total if data.classes else data.y_origin + sums[:1] / data.total
 
 
 def tally(
@@ -72,7 +72,8 @@ def overfit_notes(
         worse = ", worse than the baseline" if unseen > baseline else ""
         penalty = "a stronger penalty" if penalized else 'l2="cv" (--l2 cv)'
         message = (
-            f"The model overfits: its {name} is {training[key]:.4g} on the rows it learned from but "
+            f"The model overfits: its {name} is {training[key]:.4g} on the rows it "
+            "learned from but "
             f"{held_out[key]:.4g} on held-out rows{worse}. Try {penalty}, fewer terms or more rows."
         )
         return [Note("overfit", message, warns=False)]

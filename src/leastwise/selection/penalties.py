@@ -100,9 +100,9 @@ class _Search:
         """Score the new candidates. Of those that tie for best, the strongest wins."""
         path = sorted(set(candidates), reverse=True)
         if fresh := [candidate for candidate in path if candidate not in self.scores]:
-            data, scores, total = self.problem.data, [], 0.0
+            data, scores, total = self.problem.data, [], np.zeros(1)
             if not self.problem.settings.has_l1 and data.source.rows > 100 * data.layout.width:
-                # On tall data most penalties hardly move the fit, so the weakest one's Hessian serves.
+                # On tall data most penalties hardly move the fit, so one Hessian serves many.
                 fresh.reverse()
             for fold in range(self.folds.count):
                 announce(f"cross-validating: fold {fold + 1} of {self.folds.count}")
@@ -110,7 +110,7 @@ class _Search:
                 scores.append(self._score(fold, coefs))
                 total = total + coefs / self.folds.count
             self.scores.update(zip(fresh, np.transpose(scores), strict=True))
-            self.mean_coef.update(zip(fresh, np.asarray(total), strict=True))
+            self.mean_coef.update(zip(fresh, total, strict=True))
         return min(path, key=lambda candidate: self.scores[candidate].mean())
 
     def _walk(self, fold: int, path: list[Candidate]) -> Array:
@@ -146,7 +146,7 @@ class _Search:
             return losses @ weights, float(weights.sum())
 
         totals, weight = self.folds.held_out(fold).split(block_rows(4 * len(flat))).run(statistic)
-        return totals / weight  # type: ignore[no-any-return]
+        return totals / weight
 
     def results(self, candidates: list[Candidate]) -> dict[str, Any]:
         scores = np.array([self.scores[candidate] for candidate in candidates])

@@ -17,7 +17,7 @@ TOLERANCE = 1e-10
 def solve_batch(
     objective: Objective, control: Control, scaling: Standardization, rate: float | None
 ) -> Solution:
-    """From zeros, `theta -= rate / m * gradient`. Without a rate, Nesterov's method with restarts."""
+    """From zeros, `theta -= rate / m * gradient`. With no rate, Nesterov's restarted method."""
     max_iter, tol = control.limits(MAX_STEPS, TOLERANCE)
     if rate is None:
         scaling = _even_scaling(objective)
@@ -75,7 +75,7 @@ def steepest_curvature(objective: Objective, scaling: Standardization) -> float:
             )
 
         product = loss.steepest * objective.data.source.run(statistic)[:, terms]
-        return scaling.gradient(product + objective.ridge[:1] * theta)[0]
+        return scaling.gradient(product + objective.ridge[:1] * theta).ravel()
 
     vector = np.random.default_rng(objective.data.seed).normal(size=len(terms))
     vectors, images = [vector / np.linalg.norm(vector)], []

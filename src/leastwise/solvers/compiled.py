@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from math import exp, log, log1p
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba import types
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 MATRIX, VECTOR, NUMBER, FLAG = types.f8[:, ::1], types.f8[::1], types.f8, types.b1
 
 
-def compiled(*signature: Any, reorder: bool = True) -> Callable[[Function], Function]:
-    def compile_function(function: Function) -> Any:
+def compiled(
+    *signature: Any, reorder: bool = True
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def compile_function(function: Callable[..., Any]) -> Any:
         fastmath = {"reassoc", "contract"} if reorder else {"contract"}
         options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
         try:

@@ -1,8 +1,8 @@
 """The compiled loop of online descent. Importing this module imports Numba.
 
 Coefficients act on `x - centre`, so refreshing the running scales changes no prediction. The
-average of all iterates, weighted towards late ones, is `coef - lag / rows**AGEING`; keeping `lag` in
-place of the average lets a step touch only the row's non-zeros.
+average of all iterates, weighted towards late ones, is `coef - lag / rows**AGEING`; keeping `lag`
+in place of the average lets a step touch only the row's non-zeros.
 """
 
 from math import exp, sqrt
@@ -120,10 +120,28 @@ def flush(
 
 @compiled(
     types.i8(
-        *(given(types.f8, 2), given(types.f8), given(types.i4), given(types.i8)),
-        *(given(types.f8), given(types.f8), given(types.i8)),
-        *(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, MATRIX),
-        *(types.i8, NUMBER, NUMBER, NUMBER, types.i8, FLAG, FLAG, FLAG, FLAG),
+        given(types.f8, 2),
+        given(types.f8),
+        given(types.i4),
+        given(types.i8),
+        given(types.f8),
+        given(types.f8),
+        given(types.i8),
+        MATRIX,
+        MATRIX,
+        MATRIX,
+        MATRIX,
+        VECTOR,
+        MATRIX,
+        types.i8,
+        NUMBER,
+        NUMBER,
+        NUMBER,
+        types.i8,
+        FLAG,
+        FLAG,
+        FLAG,
+        FLAG,
     )
 )
 def learn(

@@ -38,8 +38,9 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
             return Solution(point.theta, value, Stop.CONVERGED, steps)
         wanted, complete = _working_set(objective, point, excess.max(axis=0))
-        size = len(wanted) if complete or limit == MAX_WORKING_SET else np.count_nonzero(excess) / 4
-        if max(size, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
+        # Of the terms that want to move, perhaps a quarter will end up in use.
+        likely = 0 if limit == MAX_WORKING_SET else int(np.count_nonzero(excess)) // 4
+        if max(likely, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
             working, hessians = wanted, objective.hessians_among(point.theta, wanted)
@@ -72,7 +73,7 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
                 break
         else:
             return Solution(point.theta, value, Stop.STALLED, steps)
-        reusable = not objective.data.classes or (size < 0.05 and gap < 0.05 * previous_gap)
+        reusable = objective.quadratic or bool(size < 0.05 and gap < 0.05 * previous_gap)
         if objective.sample and (length < 1 or (steps > 2 and gap > 0.3 * previous_gap)):
             objective.sample, reusable = None, False  # It steers badly.
         point, value, previous_gap = trial, trial_value, gap

@@ -110,13 +110,28 @@ class Learner:
         loss, weights = rule.loss, rule.loss.weights(block)
         forecasts = np.empty((len(block) if order is None else 0, len(self.coef)))
         learned = kernel.learn(
-            *(dense, data, np.ascontiguousarray(indices), indptr),
+            dense,
+            data,
+            np.ascontiguousarray(indices),
+            indptr,
             np.ascontiguousarray(block.y, dtype=float),
             _NOTHING if weights is None else np.ascontiguousarray(weights),
             np.arange(len(block)) if order is None else order,
-            *(self.coef, self.lag, self.pending, self.stats, self.state, forecasts),
-            *(rule.kind, loss.steepest, rule.rate or 0.0, rule.l2, rule.batch_size),
-            *(rule.intercept, rule.standardize, order is None, self.running_penalty),
+            self.coef,
+            self.lag,
+            self.pending,
+            self.stats,
+            self.state,
+            forecasts,
+            rule.kind,
+            loss.steepest,
+            rule.rate or 0.0,
+            rule.l2,
+            rule.batch_size,
+            rule.intercept,
+            rule.standardize,
+            order is None,
+            self.running_penalty,
         )
         if learned < len(block):
             assert rule.rate is not None
@@ -137,8 +152,15 @@ class Learner:
 
         if self.state[BATCH_ROWS]:
             kernel.flush(
-                *(self.coef, self.lag, self.pending, self.state, np.arange(self.coef.shape[1])),
-                *(rule.loss.steepest, rule.l2 / self.state[HORIZON], rule.rate is None, self.dense),
+                self.coef,
+                self.lag,
+                self.pending,
+                self.state,
+                np.arange(self.coef.shape[1]),
+                rule.loss.steepest,
+                rule.l2 / self.state[HORIZON],
+                rule.rate is None,
+                self.dense,
             )
 
     def coefficients(self, rule: Rule) -> Array:

@@ -149,7 +149,7 @@ class _Search:
                 self._whiten(point, point.curvature)
 
     def _about_to_end(self, step: Array, progress: Progress) -> bool:
-        """Whether the next point should be the last, so that its pass may as well form the Hessian."""
+        """Whether the next point should be the last, so that its pass should form the Hessian."""
         if not (self.exact and progress.steps and progress.gap * progress.rate <= progress.allowed):
             return False
         return bool(self.objective.size(step) * max(progress.rate, 0.0) ** 0.5 <= self.last_step)

@@ -13,7 +13,8 @@ TOLERANCE = 1e-8
 def excess_slope(theta: Array, gradient: Array, lasso: Array) -> Array:
     """The subgradient of least size. It is zero everywhere exactly at the optimum."""
     at_zero = gradient - np.clip(gradient, -lasso, lasso)
-    return np.where(theta == 0, at_zero, gradient + lasso * np.sign(theta))
+    excess: Array = np.where(theta == 0, at_zero, gradient + lasso * np.sign(theta))
+    return excess
 
 
 def solve_orthant(objective: Objective, control: Control, point: Point, steps: int) -> Solution:

@@ -42,11 +42,15 @@ def loss_and_gradient(
         gradient, slopes = np.zeros(coef.shape), np.zeros((1, len(block)))
         y = block.y == loss.targets[0] if isinstance(loss, Logistic) else block.y
         total = (fused.dense_gradient if block.sparse is None else fused.sparse_gradient)(
-            *(*inputs, np.ascontiguousarray(coef[0]), np.ascontiguousarray(y, float)),
+            *inputs,
+            np.ascontiguousarray(coef[0]),
+            np.ascontiguousarray(y, float),
             _ONES if weights is None else np.ascontiguousarray(weights),
-            *(isinstance(loss, Squared), gradient[0], slopes[0]),
+            isinstance(loss, Squared),
+            gradient[0],
+            slopes[0],
         )
-        return total, gradient, slopes
+        return float(total), gradient, slopes
     losses, slopes = loss.pointwise(block.matvec(coef), block.y)
     gradient = block.rmatvec(slopes if weights is None else slopes * weights)
     return weighted_sum(losses, weights), gradient, slopes

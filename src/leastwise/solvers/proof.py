@@ -1,4 +1,4 @@
-"""Evidence that the optimum is reached. A sample may steer, but the bound must hold for all rows."""
+"""Evidence that the optimum is reached. A sample may steer, but bounds hold for all rows."""
 
 from math import exp, inf
 

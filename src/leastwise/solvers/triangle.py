@@ -27,11 +27,15 @@ class Triangle:
     aliased: dict[int, Array] = field(default_factory=dict)
 
 
+def _upper_of(rows: Array) -> Array:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 class _Stacked:
     """The R factor of a run of rows."""
 
     def __init__(self, rows: Array) -> None:
-        self.upper = np.linalg.qr(rows, mode="r")
+        self.upper = _upper_of(rows)
 
     def __add__(self, other: "_Stacked") -> "_Stacked":
         return _Stacked(np.vstack([self.upper, other.upper]))
@@ -113,19 +117,32 @@ def triangle(
         rest = residuals.upper(recipes[~gone])
         upper = np.block([[upper, explained[:, ~gone]], [np.zeros((len(rest), len(sound))), rest]])
         kept = np.concatenate([sound, suspects[~gone]])
-        upper, kept = np.linalg.qr(upper[:, np.argsort(kept)], mode="r"), np.sort(kept)
-        position = int(np.searchsorted(kept, suspects[~gone][0]))
-        while blur is not None and position < len(kept):
-            recipe = _solve_upper(upper[:position, :position], upper[:position, position])
-            limit = unit_blur[kept[position]] + np.abs(recipe) @ unit_blur[kept[:position]]
-            if abs(upper[position, position]) > limit:
-                position += 1
-                continue
-            aliased[int(terms[kept[position]])] = terms[kept[_partners(recipe, limit)]]
-            upper, kept = np.delete(upper, position, axis=1), np.delete(kept, position)
-            upper[position:-1, position:] = np.linalg.qr(upper[position:, position:], mode="r")
-            upper = upper[:-1]
+        upper, kept = _upper_of(upper[:, np.argsort(kept)]), np.sort(kept)
+        if blur is not None:
+            first = int(np.searchsorted(kept, suspects[~gone][0]))
+            upper, kept, late = _drop_in_order(upper, kept, unit_blur, first)
+            aliased |= {
+                int(terms[position]): terms[partners] for position, partners in late.items()
+            }
     return Triangle(terms[kept], Factor(np.asfortranarray(upper * norms[kept])), aliased)
+
+
+def _drop_in_order(
+    upper: Array, kept: Array, blur: Array, position: int
+) -> tuple[Array, Array, dict[int, Array]]:
+    """From `position` on, take each column that earlier ones explain to rounding out of R."""
+    dropped = {}
+    while position < len(kept):
+        recipe = _solve_upper(upper[:position, :position], upper[:position, position])
+        limit = blur[kept[position]] + np.abs(recipe) @ blur[kept[:position]]
+        if abs(upper[position, position]) > limit:
+            position += 1
+            continue
+        dropped[int(kept[position])] = kept[_partners(recipe, limit)]
+        upper, kept = np.delete(upper, position, axis=1), np.delete(kept, position)
+        upper[position:-1, position:] = _upper_of(upper[position:, position:])
+        upper = upper[:-1]
+    return upper, kept, dropped
 
 
 def _solve_upper(upper: Array, vector: Array) -> Array:
