@@ -1,4 +1,3 @@
-import importlib
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -108,7 +107,7 @@ def test_held_out_metrics_of_many_rows_must_be_asked_for(run, monkeypatch):
 
     assert held_out("")["folds"] == 5
     assert held_out("--no-held-out") is None
-    monkeypatch.setattr(importlib.import_module("leastwise.cli.fit"), "MOST_ROWS_HELD_OUT", 100)
+    monkeypatch.setattr("leastwise.cli.fit.MOST_ROWS_HELD_OUT", 100)
     assert held_out("") is None
     assert held_out("--cv 3")["folds"] == 3
 

@@ -6,13 +6,8 @@ from typing import Annotated
 import typer
 
 from leastwise import __version__
-from leastwise.cli import terminal
-from leastwise.cli.examine import evaluate, show
-from leastwise.cli.fit import fit
+from leastwise.cli import examine, fit, predict, rates, stream, terminal
 from leastwise.cli.outcome import exit_status
-from leastwise.cli.predict import predict
-from leastwise.cli.rates import rates
-from leastwise.cli.stream import stream
 
 app = typer.Typer(
     add_completion=False,
@@ -21,7 +16,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Start with: leastwise fit data.csv --target price --out model.json",
 )
-for command in (fit, predict, evaluate, show, rates, stream):
+for command in (
+    fit.fit,
+    predict.predict,
+    examine.evaluate,
+    examine.show,
+    rates.rates,
+    stream.stream,
+):
     app.command()(command)
 
 

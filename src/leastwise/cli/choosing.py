@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from leastwise.cli import terminal
 from leastwise.errors import DataError
 from leastwise.intake.piece import Input, Piece, cut
 from leastwise.intake.target import Tally, as_labels, check_classes
@@ -21,6 +22,10 @@ class Choice:
     kind: str
     reason: str | None = None
     note: Note | None = None
+
+    def say(self) -> None:
+        if self.reason is not None:
+            terminal.status(f"Chose a {self.kind} model, as {self.reason}.")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import typer
 from leastwise.arrays import Array
 from leastwise.cli import flags, terminal
 from leastwise.cli.checks import check_outputs, new_estimator, stated_kind
-from leastwise.cli.choosing import Choice
 from leastwise.cli.dataset import open_dataset
 from leastwise.errors import DataError
 
@@ -57,7 +56,7 @@ def fit(
         parameters["callback"] = _tracer(terminal.remark if as_json else terminal.result)
 
     with open_dataset(data, settings, kind, target, weight, scheduler) as dataset:
-        say_choice(dataset.choice)
+        dataset.choice.say()
         estimator = new_estimator(dataset.choice.kind, parameters)
         if held_out is None:
             held_out = "cv" in parameters or dataset.rows <= MOST_ROWS_HELD_OUT
@@ -78,18 +77,7 @@ def fit(
             if trace and not as_json:
                 terminal.result("")
             terminal.summary_result(estimator.summary(), as_json)
-    say_saved(model=out, report=report)
-
-
-def say_choice(choice: Choice) -> None:
-    if choice.reason is not None:
-        terminal.status(f"Chose a {choice.kind} model, as {choice.reason}.")
-
-
-def say_saved(**paths: str | None) -> None:
-    for what, path in paths.items():
-        if path is not None:
-            terminal.status(f"Saved the {what} to {path}")
+    terminal.saved(model=out, report=report)
 
 
 def _tracer(write: Callable[[str], None]) -> Callable[[int, float, Array], None]:

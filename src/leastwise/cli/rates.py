@@ -5,7 +5,6 @@ from typing import Annotated
 from leastwise.cli import flags, terminal, values
 from leastwise.cli.checks import check_outputs, new_estimator, stated_kind
 from leastwise.cli.dataset import open_dataset
-from leastwise.cli.fit import say_choice, say_saved
 from leastwise.errors import DataError
 from leastwise.estimators.curves import RATES, sweep_learning_rates
 from leastwise.model.display_sweep import ASCII_BARS, BARS, sweep_text
@@ -50,7 +49,7 @@ def rates(
     check_outputs([data], report)
 
     with open_dataset(data, settings, kind, target, weight) as dataset:
-        say_choice(dataset.choice)
+        dataset.choice.say()
         estimator = new_estimator(dataset.choice.kind, parameters)
         with terminal.showing_progress():
             sweep = sweep_learning_rates(
@@ -66,4 +65,4 @@ def rates(
         terminal.result(sweep_text(sweep, BARS if terminal.can_show(BARS) else ASCII_BARS))
     if dataset.choice.note is not None:
         terminal.notes([dataset.choice.note.message])
-    say_saved(report=report)
+    terminal.saved(report=report)

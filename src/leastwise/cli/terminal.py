@@ -94,6 +94,12 @@ def status(message: str) -> None:
     remark(wrapped(message))
 
 
+def saved(**paths: str | None) -> None:
+    for what, path in paths.items():
+        if path is not None:
+            status(f"Saved the {what} to {path}")
+
+
 def notes(messages: Iterable[str]) -> None:
     """Print each note once, whether it comes from a result or as a warning."""
     for message in messages:

@@ -107,7 +107,7 @@ def _statistics(summary: dict[str, Any]) -> Section:
         return text[:1].upper() + text[1:]
 
     freedom = stats.get("df_residual")
-    on_freedom = "" if freedom is None else f" on {freedom:,.0f} degrees of freedom"
+    on_freedom = "" if freedom is None else f" on {counted(round(freedom), 'degree')} of freedom"
     likelihood = line(
         ("log-likelihood {}", fixed(stats.get("log_likelihood"), 2)),
         ("AIC {}", fixed(stats.get("aic"), 2)),
