@@ -69,9 +69,10 @@ class Fitter:
         if l1:
             objective = self._lasso_objective(l2, l1)
             control = self.control(objective, watcher)
-            return self._remember(
-                objective, solve_lasso(objective, control, self._start(objective))
-            )
+            solution = solve_lasso(objective, control, self._start(objective))
+            if data.has_gram and not problem.in_fold and solution.value < 1e-5 * data.gram.yy:
+                solution.value = objective.value(solution.theta)  # From the Gram it has cancelled.
+            return self._remember(objective, solution)
         if not l2:
             return self._unpenalized(terms, watcher)
         wide = settings.solver != "normal" and not data.has_gram

@@ -7,6 +7,7 @@ from leastwise.design.basis import Basis
 from leastwise.design.block import Layout
 from leastwise.fitting.scales import Scales
 from leastwise.solvers.learner import (
+    AGE,
     CENTRE,
     HORIZON,
     PENALTY,
@@ -51,7 +52,7 @@ def resume_learner(learner: Learner, coef: Array, scales: Scales) -> None:
     sparse = slice(1 + learner.dense, None)
     learner.coef[:] = coef
     learner.coef[:, 0] += coef @ learner.stats[CENTRE]
-    learner.state[[ROWS, WEIGHT]] = scales.rows, learner.state[HORIZON]
+    learner.state[[ROWS, AGE, WEIGHT]] = scales.rows, scales.rows, learner.state[HORIZON]
     mean, square = scales.mean[sparse], scales.variance[sparse] + scales.mean[sparse] ** 2
     # Exact for a term whose non-zeros are all alike, and else too low, which is harmless.
     share = np.divide(mean**2, square, out=np.zeros(len(mean)), where=square > 0)

@@ -198,7 +198,7 @@ def _open_table(opened: OpenTable, wanted: Wanted, threads: Threads) -> Input:
         span, starts[batch.start] = slice(batch.start, batch.start + batch.rows), index
         yield table_piece(batch, target, weight, cut(y, span), cut_array(weights, span))
 
-    window = max(2, wanted.options.memory_bytes // 2**25) if table.spooled else None
+    window = max(8, wanted.options.memory_bytes // 2**25) if table.spooled else None
     given = Input(LocalSource[Piece](load, len(table), table.rows, threads, window), table)
     given.locate = table.locate
     target, weight = named_vectors(given, wanted) if table.rows else (None, None)

@@ -15,7 +15,6 @@ from leastwise.inference.uncertainty import LIKELIHOOD
 from leastwise.intake.columns import candidates
 from leastwise.intake.piece import Input, Piece, cut
 from leastwise.intake.target import (
-    Tally,
     Target,
     as_labels,
     bad_values,
@@ -24,15 +23,14 @@ from leastwise.intake.target import (
     sorted_classes,
 )
 from leastwise.intake.training import check_size, refuse_column_choices
-from leastwise.limits import MAX_LEVELS
 from leastwise.losses import loss_for
 from leastwise.model.fitted import Model, Online, Record, numeric_means
+from leastwise.model.growth import insert_class, move_terms, with_new_levels
 from leastwise.notes import Note, counted
 from leastwise.settings import Settings
 from leastwise.solvers.data import NotFiniteError
-from leastwise.solvers.learner import CENTRE, LOSS, LOSS_WEIGHT, PENALTY, STEP, Learner, Rule
-from leastwise.tables import Batch, Labels, match_levels
-from leastwise.tables.levels import final_levels
+from leastwise.solvers.learner import CENTRE, LOSS, LOSS_WEIGHT, Learner, Rule
+from leastwise.tables import Batch, Labels
 
 # The history of an endless stream keeps only its latest entries.
 MAX_HISTORY = 10_000
@@ -101,7 +99,7 @@ class Stream:
             return Schema(self.given.layout.width - 1, degree=settings.degree)
         columns = {}
         for name in candidates(table, self.given, settings):
-            # Only a column's name may rule it out, as its values depend on where the rows are split.
+            # Only a column's name may rule it out, as the values seen depend on the split.
             if (
                 settings.features is None
                 and has_id_name(name)
@@ -175,65 +173,20 @@ class Stream:
 
     def _add_class(self, label: Any) -> None:
         assert self.target.classes is not None
-        known, learner = self.target.classes.tolist(), self.learner
+        known = self.target.classes.tolist()
         classes = sorted_classes([*known, label], self.given)
         self.target = replace(self.target, classes=classes)
         place = int(self.target.index_of([label])[0])
         self.y_sums = np.insert(self.y_sums, place, 0.0)
-        for name in ("coef", "lag", "pending"):
-            values = getattr(learner, name)
-            if len(known) == 1 and place == 0:
-                values = -values  # The lone class was the negative one, and no longer is.
-            elif len(known) == 2:
-                values = np.vstack([-values, values]) / (2 if self.multiclass == "softmax" else 1)
-            setattr(
-                learner, name, np.insert(values, place, 0.0, axis=0) if len(known) > 1 else values
-            )
+        insert_class(self.learner, len(known), place, self.multiclass)
 
     def _add_levels(self, batch: Batch, usable: Array) -> None:
         for name in self.schema.levels:
-            schema, labels = self.schema, cut(batch.columns[name], usable)
+            labels = cut(batch.columns[name], usable)
             assert isinstance(labels, Labels)
-            assert schema.columns is not None
-            old, tally, kind = schema.levels[name], Tally.of(labels), schema.columns[name]
-            named, seen = [level for level in old if level is not None], tally.present()
-            fresh = [
-                level
-                for level, at in zip(seen, match_levels(kind, named, seen), strict=True)
-                if at < 0
-            ]
-            gap = None in old or tally.missing > 0
-            if not fresh and gap == (None in old):
-                continue
-            if len(named) + len(fresh) > MAX_LEVELS:
-                raise DataError(
-                    f"Column {name!r} has over {MAX_LEVELS:,} levels, which is the limit."
-                )
-            levels = [*final_levels([*named, *fresh], kind.ordered)[0], *([None] if gap else [])]
-            span, place = schema.spans[name], {level: k for k, level in enumerate(levels)}
-            added = len(levels) - len(old)
-            moved = np.arange(schema.width)
-            moved[span.stop :] += added
-            moved[span.start : span.stop] = [span.start + place[level] for level in old]
-            self.schema = replace(schema, levels=schema.levels | {name: levels})
-            self._move_terms(moved, schema.width + added)
-
-    def _move_terms(self, moved: Array, width: int) -> None:
-        def widened(values: Array, fill: Any) -> Array:
-            wide = np.empty((*values.shape[:-1], width))
-            wide[:], wide[..., moved] = fill, values
-            return wide
-
-        learner, basis = self.learner, self.basis
-        for name in ("coef", "lag", "pending"):
-            setattr(learner, name, widened(getattr(learner, name), 0.0))
-        unseen = np.zeros((len(learner.stats), 1))
-        unseen[STEP], unseen[PENALTY] = 1.0, self.l2
-        learner.stats, learner.frozen = widened(learner.stats, unseen), moved[learner.frozen]
-        origin = None if basis.origin is None else widened(basis.origin, 0.0)
-        self.basis = replace(
-            basis, origin=origin, unit=None if basis.unit is None else widened(basis.unit, 1.0)
-        )
+            if (grown := with_new_levels(self.schema, name, labels)) is not None:
+                self.schema, moved = grown
+                self.basis = move_terms(self.learner, self.basis, moved, self.schema.width, self.l2)
 
     def _block(self, piece: Piece, usable: Array) -> tuple[Block, Array]:
         """The piece's terms, and which rows can be learned from."""

@@ -70,7 +70,7 @@ class RandomFolds(Folds):
             raise DataError(
                 f"{count} folds need at least as many rows, and there are {totals.sum()}."
             )
-        if data.classes and len(rare := np.flatnonzero(totals < count)):
+        if data.classes and len(rare := np.flatnonzero(totals < min(count, 5))):
             found = listed(f"class {labels[k]!r} has {counted(totals[k], 'row')}" for k in rare)
             message = (
                 f"There are {count} folds, but {found}. Held-out scores say little about so rare a "

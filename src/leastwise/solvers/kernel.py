@@ -1,7 +1,7 @@
 """The compiled loop of online descent. Importing this module imports Numba.
 
 Coefficients act on `x - centre`, so refreshing the running scales changes no prediction. The
-average of all iterates, weighted towards late ones, is `coef - lag / rows**AGEING`; keeping `lag`
+average of all iterates, weighted towards late ones, is `coef - lag / age**AGEING`; keeping `lag`
 in place of the average lets a step touch only the row's non-zeros.
 """
 
@@ -13,6 +13,7 @@ from numba import types
 from leastwise.arrays import Array
 from leastwise.solvers.compiled import FLAG, MATRIX, NUMBER, VECTOR, compiled, given, row_loss
 from leastwise.solvers.learner import (
+    AGE,
     AGEING,
     BATCH_LEVER,
     BATCH_ROWS,
@@ -106,7 +107,7 @@ def flush(
 ) -> None:
     """Apply the steps that a batch has gathered for the `touched` terms."""
     share = 1 / (1 + steepest * state[BATCH_LEVER]) if auto else 1 / state[BATCH_ROWS]
-    age = (state[ROWS] - state[BATCH_ROWS]) ** AGEING if auto else 0.0
+    age = max(state[AGE] - state[BATCH_ROWS], 0.0) ** AGEING if auto else 0.0
     if not auto:
         state[MULTIPLIER] *= (1 - share * state[BATCH_LEVER] * decay) or 1e-30
     for k in range(len(coef)):
@@ -191,7 +192,7 @@ def learn(
             norm += move * move * stats[STEP, 1 + j]
             score += coef[0, 1 + j] * move
             behind += lag[0, 1 + j] * move
-        fade = 1 / max(state[ROWS], 1.0) ** AGEING
+        fade = 1 / max(state[AGE], 1.0) ** AGEING
         for k in range(outputs):
             if k:
                 score = behind = 0.0
@@ -207,6 +208,7 @@ def learn(
         if weight == 0:
             continue
         state[ROWS] += 1
+        state[AGE] += 1
         state[WEIGHT] += weight
         rows = state[ROWS]
         if streaming:
@@ -240,12 +242,12 @@ def learn(
         if auto:
             # Scales from the first few rows can be far too small, so steps start short.
             base = BASE_STEP / sqrt(state[BEND]) * (rows / (rows + WARM_UP)) ** 2
-            dense_step = base / sqrt(rows)
+            dense_step = base / sqrt(state[AGE])
             if kind != SQUARED:
                 bend = 0.0
                 for k in range(outputs):
                     bend += abs(slopes[k]) * (1 - abs(slopes[k]))
-                state[BEND] += (max(bend / outputs, 0.002) - state[BEND]) * (2 / (rows + 20))
+                state[BEND] += (max(bend / outputs, 0.002) - state[BEND]) * (2 / (state[AGE] + 20))
             lever = dense_step * (norm + intercept)
             for at in range(first, last):
                 # A sparse term's step follows its own count, and its penalty its own rows.
@@ -264,7 +266,7 @@ def learn(
             else:
                 # An implicit step cannot overshoot the row, however large its weight or values.
                 size /= 1 + size * steepest * lever
-                age = (rows - 1) ** AGEING
+                age = (state[AGE] - 1) ** AGEING
             dense_step *= size
             base *= size
         else:

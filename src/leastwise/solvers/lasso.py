@@ -69,7 +69,9 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         for length in 0.5 ** np.arange(30):
             trial = objective.at(target if length == 1 else point.theta + length * step)
             trial_value = trial.value + float(np.vdot(lasso, np.abs(trial.theta)))
-            if trial_value <= value - 1e-4 * length * gap + 1e-11 * value or gap < 1e-9 * value:
+            # A step on the true Hessian of a parabola needs no check, and rounding could fail one.
+            sure = gap < 1e-9 * value or (objective.quadratic and not objective.sample)
+            if sure or trial_value <= value - 1e-4 * length * gap + 1e-11 * value:
                 break
         else:
             return Solution(point.theta, value, Stop.STALLED, steps)

@@ -12,10 +12,12 @@ from leastwise.solvers.descent import diverged
 SQUARED, LOGISTIC, SOFTMAX = range(3)
 # Rows of `Learner.stats`. For a sparse term, SUMS counts its non-zeros.
 CENTRE, SUMS, SQUARES, STEP, PENALTY = STATS = range(5)
-# Entries of `Learner.state`. HORIZON is the weight that the penalty is spread over, BEND the
-# running mean of the loss's curvature, MULTIPLIER the decay owed by every sparse coefficient.
+# Entries of `Learner.state`. AGE is the row count that automatic steps and the average go by,
+# HORIZON the weight that the penalty is spread over, BEND the running mean of the loss's
+# curvature, and MULTIPLIER the decay owed by every sparse coefficient.
 (
     ROWS,
+    AGE,
     WEIGHT,
     HORIZON,
     SCALED_ROWS,
@@ -28,7 +30,7 @@ CENTRE, SUMS, SQUARES, STEP, PENALTY = STATS = range(5)
     LOSS_WEIGHT,
     LARGEST_Y,
     LARGEST_NORM,
-) = STATE = range(13)
+) = STATE = range(14)
 
 # The first t iterates weigh t to this power in the average, so that early ones are forgotten.
 AGEING = 6
@@ -142,6 +144,12 @@ class Learner:
             self.state[LOSS_WEIGHT] += len(block) if weights is None else weights.sum()
         return forecasts.T
 
+    def rejuvenate(self) -> None:
+        """The task has changed: take longer steps, and let the average forget sooner."""
+        age = min(self.state[AGE], self.state[ROWS] // 10)
+        self.lag *= (age / max(self.state[AGE], 1.0)) ** AGEING
+        self.state[AGE] = age
+
     def safe_rate(self, rule: Rule) -> float:
         """A rate at which no row seen so far overshoots, with room for larger ones."""
         pull = rule.l2 / self.state[HORIZON]
@@ -169,7 +177,7 @@ class Learner:
         if self.state[BATCH_ROWS]:
             final = self.copy()
             final.finish_batch(rule)
-        coef: Array = final.coef - final.lag / max(final.state[ROWS], 1.0) ** AGEING
+        coef: Array = final.coef - final.lag / max(final.state[AGE], 1.0) ** AGEING
         coef[:, 1 + self.dense :] *= final.state[MULTIPLIER]
         coef[:, 0] -= coef @ self.stats[CENTRE]
         return coef
