@@ -189,7 +189,7 @@ class Block:
         else:
             root, total = np.sqrt(weights, dtype=dense.dtype), float(np.add.reduce(weights))
             scaled = dense * root[:, None]
-        inner, sums = _product(scaled.T, scaled), _product(root, scaled)
+        inner, sums = scaled.T @ scaled, _product(root, scaled)
         pieces = (total, sums.astype(float, copy=False), inner.astype(float, copy=False))
         if self.sparse is None:
             return pieces

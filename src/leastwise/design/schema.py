@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -120,12 +120,13 @@ class Schema:
         A missing number becomes the mean; an unknown level is coded as the first.
         """
         rows = batch.rows if keep is None else len(keep)
-        dense = np.empty((rows, self.first_product - 1), order="F")
+        columns: list[Any] = [batch.columns[name] for name in self.numeric_names]
+        dense = None if keep is not None or gaps else _side_by_side(columns)
+        if dense is None:
+            dense = np.empty((rows, self.first_product - 1), order="F")
+            for j, values in enumerate(columns):
+                dense[:, j] = values if keep is None else values[keep]
         unknown: dict[str, Array] = {}
-        for j, name in enumerate(self.numeric_names):
-            values = batch.columns[name]
-            assert not isinstance(values, Labels)
-            dense[:, j] = values if keep is None else values[keep]
         if gaps:
             dense[:, self.numeric :] = 0.0
             empty = np.isnan(dense[:, : self.numeric])
@@ -150,6 +151,24 @@ class Schema:
                 found[unknown[name]] = 0
             np.add(found, span.start - self.first_level, out=codes[:, k])
         return dense, Codes(codes, tuple(map(len, self.levels.values()))), unknown
+
+
+def _side_by_side(columns: list[Array]) -> Array | None:
+    """A view of columns that are evenly spaced in one array, as a pandas frame's often are."""
+    if len(columns) < 2 or (first := columns[0]).base is None or len(first) < 1024:
+        return None
+    if any(
+        c.base is not first.base or c.dtype != np.float64 or c.strides != first.strides
+        for c in columns
+    ):
+        return None
+    gaps = np.diff([column.ctypes.data for column in columns])
+    strides = (first.strides[0], int(gaps[0]))
+    if (gaps != gaps[0]).any() or min(strides) != 8:
+        return None
+    return np.lib.stride_tricks.as_strided(
+        first, (len(first), len(columns)), strides, writeable=False
+    )
 
 
 class Lookups:

@@ -25,7 +25,7 @@ from leastwise.solvers.curvature import FullCurvature
 from leastwise.solvers.lasso import solve_lasso
 from leastwise.solvers.learner import Rule
 from leastwise.solvers.newton import solve_newton
-from leastwise.solvers.normal import solve_normal
+from leastwise.solvers.normal import rough_start, solve_normal
 from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.online import solve_online
 from leastwise.solvers.solution import Control, Solution, Stop
@@ -49,6 +49,15 @@ def prefers_gram(problem: Problem, penalized: bool, fits: int = 1) -> bool:
     return not penalized or costs.small or price < (30 if layout.sparse else 12)
 
 
+def _prefers_rough_gram(problem: Problem) -> bool:
+    """Whether float32 products and one correcting pass beat float64 products, for a ridge fit."""
+    data, settings = problem.data, problem.settings
+    if data.has_gram or data.layout.sparse or not data.fast or problem.in_fold:
+        return False
+    plain = settings.solver == "auto" and settings.pca is None
+    return plain and data.layout.dense >= 64 and prefers_gram(problem, True)
+
+
 class Fitter:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.settings = problem, problem.settings
@@ -58,6 +67,12 @@ class Fitter:
     def fit(self, l2: float, l1: float, watcher: Watcher | None = None) -> Fit:
         problem, settings = self.problem, self.settings
         data, penalized = problem.data, bool(l2 or l1)
+        if l2 and not l1 and _prefers_rough_gram(problem):
+            gram, objective = data.rough_gram(), self.objective(self._terms["pairs"], l2)
+            if (start := rough_start(objective, gram)) is not None:
+                return Fit.of(
+                    objective, solve_newton(objective, self.control(objective, watcher), warm=start)
+                )
         if prefers_gram(problem, penalized):
             _ = data.gram  # Its first row and its diagonal are the moments, which saves a pass.
         baselines: Baselines = "pairs" if penalized else "all"

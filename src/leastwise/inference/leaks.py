@@ -56,16 +56,12 @@ def leak_notes(problem: Problem, unexplained: float, l2: float, l1: float) -> li
 
 
 def _by_r_squared(problem: Problem) -> tuple[Array, list[str]]:
-    data, schema, y_origin = problem.data, problem.schema, problem.data.y_origin
-    if data.has_gram:
-        xy = data.gram.xy
-    else:
-        xy = data.source.run(lambda block: block.rmatvec(block.weigh(block.y - y_origin)[None]))[0]
+    data, schema = problem.data, problem.schema
     y_sum, y_squares = data.moments.y_sums
     spread = y_squares - y_sum**2 / data.total
     if spread <= 1e-12 * y_squares:
         return np.empty(0, np.intp), []
-    covariation, numbers = xy - data.mean * y_sum, slice(1, 1 + schema.numeric)
+    covariation, numbers = data.xy - data.mean * y_sum, slice(1, 1 + schema.numeric)
     variation = data.variance[numbers] * data.total
     close = (covariation[numbers] ** 2 > THRESHOLD * spread * variation) & (variation > 0)
     between = covariation**2 / np.maximum(data.moments.sums, 1e-300)

@@ -10,6 +10,9 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.solvers.cholesky import Factor
 
+# Past this condition number, float32 products say too little about the flattest direction.
+ROUGH_CONDITION = 3e6
+
 
 class Grade(IntEnum):
     DIAGONAL = 1

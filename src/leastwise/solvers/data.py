@@ -1,6 +1,9 @@
 """The rows to fit, and the statistics of them that are worth computing only once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -54,7 +57,25 @@ def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
     y = block.y - y_origin
     weighted = block.weigh(y)
     pieces = block.gram(block.weights)
-    return live_rows(block), pieces, block.rmatvec(weighted[None])[0], float(weighted @ y)
+    xy = block.rmatvec(weighted.astype(block.dense.dtype, copy=False)[None])[0]
+    return live_rows(block), pieces, xy.astype(float, copy=False), float(weighted @ y)
+
+
+def _block_moments(
+    block: Block, classes: int, y_origin: float, fast: bool
+) -> tuple[int, Array, Array, Array]:
+    if classes:
+        y_sums = np.bincount(block.y, block.weights, classes).astype(float)
+    else:
+        y = block.y - y_origin
+        y_sums = np.array([block.weigh(y).sum(), block.weigh(y) @ y])
+    return (live_rows(block), *column_sums(block, fast), y_sums)
+
+
+def _checked(moments: Moments) -> Moments:
+    if not isfinite(np.add.reduce(moments.squares) + moments.y_sums[-1]):
+        raise NotFiniteError
+    return moments
 
 
 @dataclass
@@ -79,12 +100,39 @@ class Data:
         y_origin = self.y_origin
         return self.lay_out(self.source.run(lambda block: gram_pieces(block, y_origin)))
 
-    def lay_out(self, merged: tuple[Any, ...]) -> Gram:
+    def lay_out(self, merged: tuple[Any, ...], finite: bool = True) -> Gram:
         rows, pieces, xy, yy = merged
         gram = Gram(rows, self.layout.gram(pieces), xy, yy)
-        if not np.isfinite(gram.xx.trace() + yy):
+        if finite and not isfinite(gram.xx.trace() + yy):
             raise NotFiniteError
         return gram
+
+    def rough_gram(self) -> Gram:
+        """The Gram matrix from float32 products, in half the time. The same pass gives moments."""
+        moments, y_origin = self._moments_of, self.y_origin
+
+        def statistic(block: Block) -> tuple[Any, ...]:
+            exact = moments(block)
+            return exact, gram_pieces(
+                block.with_terms(block.dense.astype(np.float32), None), y_origin
+            )
+
+        exact, pieces = self.source.run(statistic)
+        self.moments = _checked(Moments(*exact))
+        gram = self.lay_out(pieces, finite=False)
+        if isfinite(gram.xy.sum()):
+            self.xy = gram.xy
+        return gram
+
+    @cached_property
+    def xy(self) -> Array:
+        """X'Wy as in `Gram`, but perhaps only to float32's precision."""
+        if self.has_gram:
+            return self.gram.xy
+        origin = self.y_origin
+        return self.source.run(
+            lambda block: block.rmatvec(block.weigh(block.y - origin)[None])
+        ).ravel()
 
     @cached_property
     def moments(self) -> Moments:
@@ -93,20 +141,11 @@ class Data:
             return Moments(
                 gram.rows, gram.xx[0], gram.xx.diagonal(), np.array([gram.xy[0], gram.yy])
             )
-        classes, y_origin, fast = self.classes, self.y_origin, self.fast
+        return _checked(Moments(*self.source.run(self._moments_of)))
 
-        def statistic(block: Block) -> tuple[int, Array, Array, Array]:
-            if classes:
-                y_sums = np.bincount(block.y, block.weights, classes).astype(float)
-            else:
-                y = block.y - y_origin
-                y_sums = np.array([block.weigh(y).sum(), block.weigh(y) @ y])
-            return (live_rows(block), *column_sums(block, fast), y_sums)
-
-        moments = Moments(*self.source.run(statistic))
-        if not np.isfinite(moments.squares.sum() + moments.y_sums[-1]):
-            raise NotFiniteError
-        return moments
+    @property
+    def _moments_of(self) -> Callable[[Block], tuple[int, Array, Array, Array]]:
+        return partial(_block_moments, classes=self.classes, y_origin=self.y_origin, fast=self.fast)
 
     @property
     def total(self) -> float:

@@ -10,6 +10,7 @@ from numba import types
 from leastwise.arrays import Array
 from leastwise.solvers.compiled import FLAG, NUMBER, VECTOR, compiled, given, row_loss
 
+_ONE = np.uint64(1)
 _VALUES = given(types.f8)
 _DENSE = (given(types.f8, 2),)
 _CSR = (_VALUES, given(types.u4), given(types.u8))
@@ -64,9 +65,13 @@ def sparse_gradient(
         paired[j, 0], paired[j, 1] = coef[1 + j], 0.0
     for row in range(len(y)):
         if weight := weights[row] if len(weights) else 1.0:
-            score = coef[0]
-            for at in range(indptr[row], indptr[row + 1]):
+            # Two running sums halve the wait for each addition.
+            score, other, at, end = coef[0], 0.0, indptr[row], indptr[row + 1]
+            while at + _ONE < end:
                 score += data[at] * paired[indices[at], 0]
+                other += data[at + _ONE] * paired[indices[at + _ONE], 0]
+                at += _ONE + _ONE
+            score += other + (data[at] * paired[indices[at], 0] if at < end else 0.0)
             loss, slopes[row] = row_loss(squared, score, y[row], True)
             total += weight * loss
             pull = weight * slopes[row]

@@ -84,6 +84,8 @@ class _Search:
 
     def run(self, theta: Array, curvature: Curvature | None = None) -> Solution:
         objective, control, steering = self.objective, self.control, self.steering
+        if curvature is not None:
+            steering.grade = max(steering.grade, min(curvature.grade, Grade.ROUGH))
         if steering.grade in (Grade.SHARED, Grade.SAMPLED):
             steering.sample()
         point = objective.at(
@@ -101,6 +103,9 @@ class _Search:
                 raise FloatingPointError("the objective is not finite at the start")
             step = -secants.solve(curvature, point.gradient)
             gap = -0.5 * float(np.vdot(step, point.gradient))
+            if control.tol is None:
+                loose = isinstance(curvature, DiagonalCurvature) and not self.exact
+                tol = MATRIX_FREE_TOLERANCE if loose else TOLERANCE
             allowed = tol * point.value + objective.floor if tol else -1.0
             progress = Progress(
                 gap, allowed, gap / previous_gap if previous_gap > 0 else 1.0, steps
@@ -184,7 +189,6 @@ class _Search:
         """The estimated gap is small. Stop, or go on, perhaps giving the point a new curvature."""
         objective, allowed, own_tol = self.objective, progress.allowed, self.control.tol is not None
         if isinstance(curvature, DiagonalCurvature) and not self.exact:
-            allowed *= 1.0 if own_tol else MATRIX_FREE_TOLERANCE / TOLERANCE
             # With little or no penalty there is no bound, only an estimate far below the need.
             settled = progress.gap <= 1e-7 * allowed + objective.floor
             return (

@@ -9,10 +9,12 @@ from leastwise.arrays import EPSILON, Array
 from leastwise.design.basis import Basis
 from leastwise.design.block import Block, block_rows
 from leastwise.design.extended import MAX_SUMMANDS, ExtendedSum, SlicedBlock, two_product, two_sum
-from leastwise.solvers.cholesky import Factor
-from leastwise.solvers.curvature import FullCurvature
+from leastwise.solvers.cholesky import Factor, upper_factor
+from leastwise.solvers.curvature import ROUGH_CONDITION, FullCurvature, Grade
+from leastwise.solvers.data import Gram
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.solution import Solution, Stop
+from leastwise.solvers.triangle import square
 from leastwise.sources import Source
 
 # Past this condition number a plain correction is worth a pass; past the next, an extended one.
@@ -55,6 +57,18 @@ def solve_normal(objective: Objective, factor: Factor, original: Original | None
     return solution
 
 
+def rough_start(objective: Objective, gram: Gram) -> Solution | None:
+    """A start for Newton from a float32 Gram matrix, unless that lost too many digits."""
+    terms, matrix = objective.terms, square(gram.xx, objective.terms) + np.diag(objective.ridge[0])
+    if not np.isfinite(matrix.trace() + gram.xy.sum()) or (upper := upper_factor(matrix)) is None:
+        return None
+    if (factor := Factor(upper)).condition > ROUGH_CONDITION:
+        return None
+    theta = factor.solve(gram.xy[terms])[None]
+    theta[0, 0] += objective.data.y_origin
+    return Solution(theta, np.inf, Stop.STEP_LIMIT, 0, FullCurvature([factor], theta, Grade.ROUGH))
+
+
 def _needs_extended(objective: Objective, factor: Factor, theta: Array, basis: Basis) -> bool:
     if factor.condition > REFINE_EXTENDED:
         # Redundant levels under a light penalty are ill-conditioned only in name.
@@ -67,7 +81,7 @@ def _needs_extended(objective: Objective, factor: Factor, theta: Array, basis: B
     sizes = np.abs(theta * norms).max(initial=0.0) / norms if few else np.abs(theta)
     reach = basis.unsigned().to_user(objective.widen(sizes[None]))[0, objective.terms]
     reported = np.abs(basis.to_user(objective.widen(theta[None]))[0, objective.terms])
-    return bool((factor.condition * reach > (1e3 if few else 1e8) * reported).any())
+    return bool((factor.condition * reach > (1e5 if few else 1e8) * reported).any())
 
 
 def _refine(

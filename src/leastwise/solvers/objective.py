@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from leastwise.losses import Loss, Squared, weighted_sum
 from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.curvature import (
+    ROUGH_CONDITION,
     Curvature,
     DiagonalCurvature,
     FullCurvature,
@@ -78,8 +80,8 @@ class Objective:
 
     @cached_property
     def _index(self) -> Array | slice:
-        everything = np.arange(self.data.layout.width)
-        return slice(None) if np.array_equal(self.terms, everything) else self.terms
+        terms, width = self.terms, self.data.layout.width
+        return slice(None) if len(terms) == width and (terms == np.arange(width)).all() else terms
 
     @cached_property
     def class_totals(self) -> Array:
@@ -150,11 +152,13 @@ class Objective:
         value, gradient, second = self._pass(self.data.source, theta, fused)
         pull = self.ridge * theta
         point = Point(theta, value + 0.5 * float(np.vdot(pull, theta)), gradient + pull)
-        if grade is not None and np.isfinite(point.value):
+        if grade is not None and isfinite(point.value):
             point.curvature = self.curvature(theta, grade, second)
         return point
 
     def sampled(self, grade: Grade | None) -> tuple[Data, float] | None:
+        if self.sample is None:
+            return None
         dense = not self.data.layout.sparse
         return self.sample if grade is Grade.SAMPLED or (grade is Grade.SHARED and dense) else None
 
@@ -202,7 +206,9 @@ class Objective:
         full = FullCurvature([Factor.of(matrix) for matrix in matrices], theta, grade, whitener)
         if whitener is None and not self.loss.coupled and len(self.terms) <= MAX_REUSED_TERMS:
             full.reusable = (matrices, self.ridge)
-        if grade is not Grade.EXACT and full.condition > (1e11 if data.layout.sparse else 3e6):
+        if grade is not Grade.EXACT and full.condition > (
+            1e11 if data.layout.sparse else ROUGH_CONDITION
+        ):
             return self.curvature(theta, Grade.EXACT)
         return full
 

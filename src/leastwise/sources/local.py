@@ -42,6 +42,8 @@ class LocalSource(Source[Part]):
         return source
 
     def run(self, statistic: Callable[[Part], Statistic]) -> Statistic:
+        if self.is_stored and self.groups == 1:
+            return statistic(self.load(0)[0])
         lanes = min(self.groups, MAX_LANES)
 
         def lane(number: int) -> Statistic:
@@ -105,9 +107,11 @@ class LocalSource(Source[Part]):
             if sum(map(len, blocks)) <= MIXED_ROWS * 4:
                 yield from [stack(blocks)] if blocks else []
                 continue
-            runs = [run for block in blocks for run in block.pieces(MIXED_ROWS // MIXED_RUNS)]
+            size = MIXED_ROWS // MIXED_RUNS
+            runs = [(block, start) for block in blocks for start in range(0, len(block), size)]
             for chosen in _spread(len(runs), MIXED_RUNS, rng):
-                yield stack([runs[k] for k in chosen])
+                picked = (runs[k] for k in chosen)
+                yield stack([b.take(slice(at, min(at + size, len(b)))) for b, at in picked])
 
 
 def _spread(count: int, size: int, rng: np.random.Generator) -> list[list[int]]:
