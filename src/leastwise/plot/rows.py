@@ -1,0 +1,164 @@
+"""One pass over the rows: the metrics of them all, and a sample that is small enough to draw."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.design.block import Block
+from leastwise.design.schema import missing_cells
+from leastwise.errors import DataError
+from leastwise.estimators.estimator import Estimator
+from leastwise.inference.metrics import EXACT_RANKS
+from leastwise.intake.piece import Piece, cut, cut_array
+from leastwise.intake.target import as_labels, bad_values, refuse_bad_values
+from leastwise.model import predicting
+from leastwise.model.fitted import Model
+from leastwise.notes import Note, counted, listed
+from leastwise.sources.source import merge
+
+SAMPLE_ROWS = 100_000
+SAMPLE_SCORES = 2_000_000
+MAX_DOTS = 1500
+
+
+@dataclass
+class Scored:
+    """Rows as a model sees them. The arrays are of a sample, in random order, one row a column."""
+
+    model: Model
+    rows: int
+    # The judge's tally of all the rows.
+    tally: tuple[Any, ...]
+    is_training: bool
+    notes: list[Note]
+    y: Array
+    weights: Array
+    scores: Array
+    # Empty unless the model has just one or two columns, all numbers.
+    features: Array
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        return self.model.judge().metrics(self.tally)
+
+    @property
+    def ranks_all_rows(self) -> bool:
+        return self.tally[3] is not None or len(self.y) == self.rows
+
+    @cached_property
+    def rankings(self) -> Any:
+        """One for two classes, else one for each; of the sample, if all rows are too many."""
+        return self.tally[3] or self.model.judge().tally(self.scores, self.y, self.weights)[3]
+
+
+def drawable_columns(model: Model) -> int:
+    """1 or 2 if the model's columns can be the axes of a plot, else 0."""
+    schema = model.schema
+    return schema.numeric if schema.numeric <= 2 and not schema.levels else 0
+
+
+def require(condition: object, plot: str, needs: str) -> None:
+    if not condition:
+        raise DataError(f"{plot} needs {needs}.")
+
+
+def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None) -> Scored:
+    """`X` may be the result of an earlier call, so that many plots share one pass."""
+    if isinstance(X, Scored):
+        return X
+    model = estimator._fitted()
+    y = model.target.name if y is None else y
+    with predicting.opened_for(model, estimator, X, y, weights) as given:
+        total, outputs = given.pieces.rows, len(model.coef)
+        if not total:
+            raise DataError("There are no rows to plot.")
+        target, gaps_allowed = replace(model.target, name=given.target), given.table is not None
+        if target.classes is None:
+            target.type = given.target_type
+        judge = model.judge(ranks=outputs == 1 or total * outputs <= EXACT_RANKS)
+        share, seed = min(SAMPLE_ROWS, SAMPLE_SCORES // outputs) / total, estimator.seed
+
+        def statistic(piece: Piece) -> tuple[Any, ...]:
+            assert piece.y is not None
+            if bad := bad_values(piece, gaps_allowed):
+                return bad, [], None, 0, None, None
+            scores, unknown = predicting.score_piece(model, piece)
+            y, known = target.encode(piece.y), ~missing_cells(piece.y)
+            unlabelled = piece.rows - int(np.count_nonzero(known))
+            weight = np.ones(piece.rows) if piece.weights is None else piece.weights
+            known &= weight > 0
+            if target.classes is not None and len(strange := np.flatnonzero(known & (y < 0))):
+                name = as_labels(cut(piece.y, strange[:1]))  # type: ignore[arg-type]
+                first = piece.start + int(strange[0]), name.levels[name.codes[0]]
+                return [], [first], None, 0, None, None
+            draw = np.random.default_rng([seed, piece.start]).random(piece.rows)
+            columns = [draw[None], y[None], weight[None], scores, _features(model, piece)]
+
+            def part(rows: Array) -> tuple[Any, ...] | None:
+                if not rows.any():
+                    return None
+                tally = judge.tally(scores[:, rows], y[rows], cut_array(piece.weights, rows))
+                drawn, live = rows & (draw < share), weight * rows
+                sums = np.array([live.sum(), *(scores @ live)])
+                return tally, sums, [np.vstack([column[:, drawn] for column in columns])]
+
+            # A fit drops rows with gaps, so they are kept apart until it is known whose these are.
+            gaps = np.logical_or.reduce([np.zeros(piece.rows, bool), *unknown.values()])
+            found = predicting.stand_ins(piece, unknown)
+            return [], [], found, unlabelled, part(known & ~gaps), part(known & gaps)
+
+        bad, strange, found, unlabelled, complete, patched = given.pieces.run(statistic)
+        refuse_bad_values(bad, target.name, given.locate)
+        if strange and target.classes is not None:
+            raise DataError(
+                f"The target is {strange[0][1]!r} in {given.locate(strange[0][0])}, but the "
+                f"model's classes are {listed(map(repr, target.classes.tolist()))}."
+            )
+        if complete is None and patched is None:
+            raise DataError("There are no rows to plot: none has both a target and a weight.")
+        is_training = complete is not None and _is_training(model, *complete[:2], weights is None)
+        notes = []
+        if not is_training:
+            complete = merge(complete, patched)
+            notes = predicting.table_notes(given, model)
+            notes += predicting.stand_in_notes(found, model, estimator.missing, given.locate)
+            if unlabelled:
+                message = f"Left out {counted(unlabelled, 'row')} with no {target.name!r}."
+                notes.append(Note("rows_dropped", message, (target.name,)))
+    tally, _, samples = complete
+    sample = np.hstack(samples)
+    if not sample.shape[1]:
+        raise DataError("Too few of the rows have a target to plot. Pass only those that do.")
+    sample = sample[1:, np.argsort(sample[0])]
+    scores, features = sample[2 : 2 + outputs], sample[2 + outputs :]
+    return Scored(model, tally[0], tally, is_training, notes, *sample[:2], scores, features)
+
+
+def _features(model: Model, piece: Piece) -> Array:
+    if not (count := drawable_columns(model)):
+        return np.empty((0, piece.rows))
+    if isinstance(piece.x, Block):
+        return piece.x.densified().dense[:, :count].T
+    return np.array([piece.x.columns[name] for name in model.schema.numeric_names], float)
+
+
+def _is_training(model: Model, tally: tuple[Any, ...], sums: Array, unweighted: bool) -> bool:
+    """A model keeps no rows, but it knows their count, their mean target and their mean score."""
+    if tally[0] != model.record.rows_used:
+        return False
+    if unweighted and model.scales.total != tally[0]:
+        # Without the fit's weights the means cannot match. Doubt must not pass for a test.
+        return True
+    if model.target.classes is None:
+        total, around, squares = tally[1]
+        size = np.sqrt(squares / total) + 1e-6 * abs(model.typical[0])
+        return bool(abs(around / total) <= 1e-6 * size)
+    shares = tally[2][0].sum(axis=1) / sums[0]
+    if not np.allclose(shares[: len(model.typical)], model.typical, rtol=0, atol=1e-9):
+        return False
+    # A stratified half has the same count and shares, but not the same columns.
+    mean_scores = model.coef[:, 0] + model.coef[:, 1:] @ model.scales.mean[1:]
+    return np.allclose(sums[1:] / sums[0], mean_scores, rtol=1e-5, atol=1e-5)
