@@ -62,9 +62,9 @@ def cost_history(model: Estimator, ax: Axes | None = None) -> Axes:
 
 def has_path(model: Model) -> bool:
     """Whether descent moved just an intercept and one slope, and its steps were kept."""
-    steps = model.record.history.get("coefficients")
+    steps = model.record.history.get("coefficients", [])
     plain = drawable_columns(model) == 1 and model.schema.width == 2 and model.has_intercept
-    return plain and bool(steps) and np.shape(steps)[1:] == (2,)
+    return plain and bool(steps) and np.size(steps[0]) == 2
 
 
 def _cost_surface(

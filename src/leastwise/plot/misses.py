@@ -10,7 +10,8 @@ from leastwise.estimators.estimator import Estimator
 from leastwise.plot.rows import MAX_DOTS, Scored, require, score_rows
 from leastwise.plot.style import GUIDE, MAX_VERTICES, ORANGE, dots, label, padded, prepared
 
-ROWS_PER_MEAN = 25
+ROWS_PER_MEAN = 40
+FEWEST_MEANS = 3
 
 
 def _linear_rows(plot: str, model: Estimator, X: Any, y: Any, weights: Any) -> Scored:
@@ -43,7 +44,7 @@ def residuals(
     ax = prepared(ax, f"predicted {name}", "actual \N{MINUS SIGN} predicted")
     dots(ax, predicted[:MAX_DOTS], misses[:MAX_DOTS])
     ax.axhline(0, **GUIDE)
-    if (count := min(12, len(misses) // ROWS_PER_MEAN)) >= 3:
+    if (count := min(12, len(misses) // ROWS_PER_MEAN)) >= FEWEST_MEANS:
         bins = np.array_split(np.argsort(predicted, kind="stable"), count)
         means = [
             [np.average(values[part], weights=rows.weights[part]) for part in bins]

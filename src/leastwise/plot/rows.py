@@ -119,7 +119,9 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
             )
         if complete is None and patched is None:
             raise DataError("There are no rows to plot: none has both a target and a weight.")
-        is_training = complete is not None and _is_training(model, *complete[:2], weights is None)
+        is_training = complete is not None and _is_training(
+            model, complete[0], complete[1], weights is None
+        )
         notes = []
         if not is_training:
             complete = merge(complete, patched)
@@ -134,7 +136,9 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
         raise DataError("Too few of the rows have a target to plot. Pass only those that do.")
     sample = sample[1:, np.argsort(sample[0])]
     scores, features = sample[2 : 2 + outputs], sample[2 + outputs :]
-    return Scored(model, tally[0], tally, is_training, notes, *sample[:2], scores, features)
+    return Scored(
+        model, tally[0], tally, is_training, notes, sample[0], sample[1], scores, features
+    )
 
 
 def _features(model: Model, piece: Piece) -> Array:

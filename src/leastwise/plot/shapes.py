@@ -27,7 +27,7 @@ def _origins(model: Model) -> Array:
     """What to add to each column for its axis: dates are held as years since 1970."""
     types = model.schema.columns or {}
     dated = [name in types and types[name].kind == "date" for name in model.schema.numeric_names]
-    return 1970.0 * np.array(dated)[:, None]
+    return np.where(dated, 1970.0, 0.0)[:, None]
 
 
 def _points(plot: str, rows: Scored) -> tuple[Array, Array]:

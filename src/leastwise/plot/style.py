@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, ScalarFormatter
 
 from leastwise.arrays import Array
+from leastwise.model import display_layout
+from leastwise.model.display_layout import width_of
 from leastwise.notes import printable
 
 # Okabe and Ito's hues, which readers with colour blindness can tell apart, and a violet.
@@ -20,17 +21,13 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 MAX_VERTICES = 400
 
 
-def _width(text: str) -> int:
-    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text)
-
-
 def label(name: object, most: int = 36) -> str:
     """A name as plain text. A long one keeps both ends, as a level comes last."""
     text = printable(name)
-    if _width(text) > most:
+    if width_of(text) > most:
         head, tail = text[: most // 2], text[-((most - 1) // 2) :]
-        while _width(head + tail) >= most:
-            head, tail = (head[:-1], tail) if _width(head) > _width(tail) else (head, tail[1:])
+        while width_of(head + tail) >= most:
+            head, tail = (head[:-1], tail) if width_of(head) > width_of(tail) else (head, tail[1:])
         text = f"{head}…{tail}"
     return text.replace("$", r"\$")
 
@@ -39,13 +36,7 @@ def number(value: float | None, digits: int = 3) -> str:
     """At least `digits` significant digits, with an exponent only for the very small or large."""
     if value is None or not np.isfinite(value):
         return "\N{EN DASH}"
-    if 10 ** (digits - 1) <= abs(value) < 1e9:
-        text = f"{value:,.0f}"
-    elif 1e-4 <= abs(value) < 1e9:
-        text = f"{value:,.{digits - 1 - int(np.floor(np.log10(abs(value))))}f}"
-    else:
-        text = f"{value:.{digits - 1}e}" if value else "0"
-    return text.replace("-", "\N{MINUS SIGN}")
+    return display_layout.number(value, digits).replace("-", "\N{MINUS SIGN}")
 
 
 def prepared(ax: Axes | None, x: str = "", y: str = "") -> Axes:
@@ -67,8 +58,12 @@ def prepared(ax: Axes | None, x: str = "", y: str = "") -> Axes:
     return ax
 
 
+def _log_tick(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e9 else f"{value:g}"
+
+
 def plain_log_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _log_tick(value)))
     axis.set_minor_formatter(NullFormatter())
 
 
@@ -79,7 +74,7 @@ def count_ticks(axis: Axis) -> None:
 
 def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> None:
     """Above the plot, where it can hide no data."""
-    longest = max(map(_width, names), default=1)
+    longest = max(map(width_of, names), default=1)
     box = ax.legend(
         handles,
         [" "] * len(names),
@@ -112,7 +107,7 @@ def thinned(count: int) -> Array:
         return np.arange(count)
     half = MAX_VERTICES // 2
     places = np.concatenate([np.geomspace(1, count, half), np.linspace(1, count, half)])
-    return np.unique(places.round().astype(int)) - 1
+    return np.unique(places.round().astype(int) - 1)
 
 
 def padded(values: Array, share: float = 0.05) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from leastwise.notes import counted
 from leastwise.plot.classes import MAX_CONFUSED
 from leastwise.plot.descent import CONTOUR_ROWS, has_path
 from leastwise.plot.effects import MAX_CLASSES, MAX_COLUMNS, shown_effects
+from leastwise.plot.misses import FEWEST_MEANS, ROWS_PER_MEAN
 from leastwise.plot.rows import MAX_DOTS, drawable_columns
 from leastwise.plot.selection import error_name
 from leastwise.plot.style import COLOURS
@@ -112,6 +113,7 @@ def prediction_figures(evidence: Evidence) -> Iterator[Figure]:
 
 
 def _linear_figures(evidence: Evidence, dotted: str) -> Iterator[Figure]:
+    has_means = len(evidence.rows.y) >= FEWEST_MEANS * ROWS_PER_MEAN
     yield Figure(
         _on_rows(evidence, plot.predicted_vs_actual),
         "Predicted against actual",
@@ -122,7 +124,7 @@ def _linear_figures(evidence: Evidence, dotted: str) -> Iterator[Figure]:
         _on_rows(evidence, plot.residuals),
         "Residuals",
         "An even band round 0 is good. A bend suggests a missing term; a funnel, errors that "
-        "grow with the prediction.",
+        "grow with the prediction." + " The orange line is their mean." * has_means,
         dotted,
     )
     yield Figure(

@@ -40,7 +40,7 @@ def what_was_fitted(evidence: Evidence) -> str:
         positive = quoted(classes[model.positive])
         aim = f"A logistic regression gives the chance that {target} is {positive}"
     else:
-        aim = f"A logistic regression predicts which of {len(classes):,} classes {target} is"
+        aim = f"A logistic regression predicts {target} ({len(classes):,} classes)"
     rows = counted(record.rows_used, "row")
     if record.rows_used != record.rows:
         rows = f"{record.rows_used:,} of {counted(record.rows, 'row')}"

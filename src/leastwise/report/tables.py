@@ -27,7 +27,9 @@ class Table:
 
 
 def _decimal(value: float | None) -> str:
-    return number(value) if value is None or abs(value) >= 100 else f"{value:.3f}"
+    if value is None or abs(value) >= 100:
+        return number(value)
+    return f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
 
 
 def _p_value(value: float | None) -> str:
@@ -121,6 +123,8 @@ def terms_table(model: Model) -> Table:
         for key, column in _TERM_COLUMNS.items()
         if any(term.get(key) is not None for term in found)
     }
+    for term in found[:: len(terms)] if model.has_intercept else []:
+        term["odds_ratio"] = None  # An intercept is no ratio.
     names = ["name", "class"] if len(model.coef) > 1 else ["name"]
     if len(names) > 1 and model.multiclass == "softmax" and not model.record.contrasts:
         # With no class to compare against, these would be the odds of nothing.
