@@ -163,6 +163,8 @@ def _is_training(model: Model, tally: tuple[Any, ...], sums: Array, unweighted: 
     shares = tally[2][0].sum(axis=1) / sums[0]
     if not np.allclose(shares[: len(model.typical)], model.typical, rtol=0, atol=1e-9):
         return False
+    if model.record.solver == "stream":
+        return True  # Its running means of the columns need not be exact.
     # A stratified half has the same count and shares, but not the same columns.
     mean_scores = model.coef[:, 0] + model.coef[:, 1:] @ model.scales.mean[1:]
     return np.allclose(sums[1:] / sums[0], mean_scores, rtol=1e-5, atol=1e-5)
