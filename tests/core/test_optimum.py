@@ -54,11 +54,12 @@ def test_smooth_objective(kind, l2, standardize, intercept, weights):
 @pytest.mark.parametrize("kind", KINDS)
 def test_l1_meets_the_optimality_conditions(kind, l2, standardize, intercept, weights):
     X, y = matrix(kind, columns=12)
+    l1 = 25 if kind == "linear" else 12
     weights = make_weights(weights, len(y))
-    model = estimator(kind, l1=25, l2=l2, standardize=standardize, fit_intercept=intercept)
+    model = estimator(kind, l1=l1, l2=l2, standardize=standardize, fit_intercept=intercept)
     model.fit(X, y, weights)
     scale = deviations(X, weights) if standardize else 1.0
-    objective = Objective(kind, X, y, weights, l2, 25, scale, intercept)
+    objective = Objective(kind, X, y, weights, l2, l1, scale, intercept)
 
     assert model.converged_
     assert objective.violation(theta(model)) < 1e-7

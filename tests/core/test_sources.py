@@ -1,0 +1,74 @@
+"""Every exact solver gives the in-memory fit on every source."""
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+from distributed import Client, LocalCluster
+from scipy import sparse
+
+from leastwise import DataError, LinearRegression
+from support import assert_close, assert_same_fit, estimator, matrix, table
+
+FITS = [
+    ("linear", {"solver": "normal"}),
+    ("linear", {"solver": "newton", "l2": 2}),
+    ("linear", {"l1": [1, 30]}),
+    ("binary", {}),
+    ("softmax", {"l2": 2}),
+]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize(("kind", "settings"), FITS, ids=str)
+@pytest.mark.parametrize("source", ["lists", "csr", "csc", "coo", "csr64", "dask"])
+def test_matrices(source, kind, settings, request):
+    X, y = matrix(kind)
+    if source == "dask":
+        request.getfixturevalue("client")
+        data = da.from_array(X, chunks=((100, 0, 200), (2, 2)))
+    else:
+        data = X.tolist() if source == "lists" else sparse.csr_array(X).asformat(source[:3])
+    if source == "csr64":
+        data.indices, data.indptr = data.indices.astype(np.int64), data.indptr.astype(np.int64)
+    model, plain = (estimator(kind, standardize=True, **settings).fit(d, y) for d in (data, X))
+    assert_same_fit(model, plain)
+    assert isinstance(model.predict(data), da.Array) == (source == "dask")
+    assert_close(np.asarray(model.predict(data)), plain.predict(X))
+
+
+@pytest.mark.parametrize(("kind", "settings"), FITS, ids=str)
+@pytest.mark.parametrize("source", ["polars", "arrow", "csv", "parquet", "glob", "spooled", "dask"])
+def test_tables(source, kind, settings, request, tmp_path):
+    # Sorted, so that levels differ by file and by partition.
+    frame = table(kind, 60_000 if source == "spooled" else 400)
+    frame = frame.sort_values("city", ignore_index=True)
+    if source == "dask":
+        request.getfixturevalue("client")
+        data = dd.from_pandas(frame, npartitions=3)
+    elif source in ("polars", "arrow"):
+        data = (pl.from_pandas if source == "polars" else pa.table)(frame)
+    elif source == "csv":
+        frame.to_csv(data := tmp_path / "all.csv", index=False)
+    elif source == "glob":
+        frame[:99].to_parquet(tmp_path / "a.parquet")
+        frame.iloc[99:, ::-1].to_parquet(tmp_path / "b.parquet")
+        data = tmp_path / "*.parquet"
+    else:
+        frame.to_parquet(data := tmp_path / "all.parquet")
+    model = estimator(kind, read={"memory": "1MB"}, **settings).fit(data, "y")
+    assert_same_fit(model, estimator(kind, **settings).fit(frame, "y"))
+
+
+def test_online_solver_is_refused_on_dask():
+    X, y = matrix("linear")
+    with pytest.raises(DataError, match="Dask"):
+        LinearRegression(solver="online").fit(da.from_array(X), y)
