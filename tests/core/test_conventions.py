@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
-from threadpoolctl import threadpool_info, threadpool_limits
-
 from support import estimator, matrix
+from threadpoolctl import threadpool_info, threadpool_limits
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

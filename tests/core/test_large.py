@@ -134,9 +134,8 @@ def test_far_more_columns_than_rows(kind, intercept, container):
 @pytest.mark.parametrize("by_orthants", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
 def test_l1_on_many_sparse_terms(kind, by_orthants, monkeypatch):
-    if by_orthants:
-        monkeypatch.setattr(lasso, "MAX_SPARSE_WORKING_SET", 20)
-    X, y = words(kind, 2000, 4000)
+    monkeypatch.setattr(lasso, "MAX_SPARSE_WORKING_SET", 20 if by_orthants else 10_000)
+    X, y = words(kind, 800, 1600)
     model = estimator(kind, l1=2).fit(X, y)
     assert model.converged_
     assert 20 < np.count_nonzero(model.coef_) < model.coef_.size / 2

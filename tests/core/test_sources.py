@@ -1,5 +1,7 @@
 """Every exact solver gives the in-memory fit on every source."""
 
+import os
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -8,9 +10,9 @@ import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 from scipy import sparse
+from support import assert_close, assert_same_fit, estimator, matrix, table
 
 from leastwise import DataError, LinearRegression
-from support import assert_close, assert_same_fit, estimator, matrix, table
 
 FITS = [
     ("linear", {"solver": "normal"}),
@@ -72,3 +74,16 @@ def test_online_solver_is_refused_on_dask():
     X, y = matrix("linear")
     with pytest.raises(DataError, match="Dask"):
         LinearRegression(solver="online").fit(da.from_array(X), y)
+
+
+def test_killed_worker_changes_nothing(client):
+    X, y = matrix("binary")
+    workers = client.run(os.getpid).values()
+
+    def kill(step, cost, coef):
+        if step == 1:
+            os.kill(min(workers), 9)
+
+    model = estimator("binary", callback=kill).fit(da.from_array(X, chunks=(50, 4)), y)
+    assert model.n_iter_ > 1
+    assert_same_fit(model, estimator("binary").fit(X, y))
