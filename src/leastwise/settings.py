@@ -1,6 +1,6 @@
 """The parameters of a fit, and the checks that refuse a senseless one before any work."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from math import inf
 from typing import Any
@@ -21,14 +21,15 @@ _CHOICES = {
 }
 
 
-def is_whole(value: object, least: float = -inf) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least  # type: ignore[return-value]
+def is_whole(value: Any, least: float = -inf) -> bool:
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return whole and bool(max(least, -(2**63)) <= value < 2**63)
 
 
-def is_number(value: object, least: float = -inf) -> bool:
-    return is_whole(value, least) or (
-        isinstance(value, float | np.floating) and -inf < value < inf and value >= least
-    )  # type: ignore[return-value]
+def is_number(value: Any, least: float = -inf) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(least <= value < inf and value > -inf)
+    return is_whole(value, least)
 
 
 def _is_list(value: Any) -> bool:
@@ -99,6 +100,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "callback": (callable, "a function of the step, the cost and the coefficients"),
     "stop_cost": (is_number, "a number"),
     "class_weight": (_is_class_weight, '"balanced", or a dict of positive weights by class'),
+    "positive": (lambda v: isinstance(v, Hashable), "the label of one class"),
     "n_jobs": (lambda v: is_whole(v) and v != 0, "a number of threads, or -1 for all cores"),
     "random_state": (lambda v: v is None or is_whole(v, 0), "a whole number, 0 or more"),
     "read": (lambda v: isinstance(v, Mapping | ReadOptions), "a dict of options for reading files"),
