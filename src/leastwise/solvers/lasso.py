@@ -97,6 +97,18 @@ def _working_set(objective: Objective, point: Point, urge: Array) -> tuple[Array
     return np.flatnonzero(used), complete
 
 
+def _step(hessian: Array, pull: Array, lasso: Array) -> Array:
+    """Solve H d = -pull. If H is singular and the pull has no answer, d leads to the next zero."""
+    factor, diagonal = Factor.of(hessian, damping=1e-13), hessian.diagonal()
+    if (np.square(factor.upper.diagonal()) < 1e-11 * diagonal).any():
+        # Along a flat direction, rounding alone would move the coefficients. Filter it out.
+        coarse = Factor.of(hessian, damping=1e-7)
+        step = -coarse.solve(hessian @ coarse.solve(pull))
+        if np.abs(pull + hessian @ step).max() <= 1e-5 * np.abs(pull).max() + 1e-11 * lasso.max():
+            return step
+    return -factor.solve(pull)
+
+
 def _minimize(hessian: Array, gradient: Array, start: Array, lasso: Array) -> Array:
     """The x that minimizes g'd + d'Hd / 2 + lasso'|x|, where d = x - start.
 
@@ -118,8 +130,7 @@ def _minimize(hessian: Array, gradient: Array, start: Array, lasso: Array) -> Ar
         while True:
             members = np.flatnonzero(active)
             inner, pull = square(hessian, members), slope[members] + lasso[members] * signs[members]
-            # The damping turns a singular system's answer into a long step to the next zero.
-            step = -Factor.of(inner, damping=1e-13).solve(pull)
+            step = _step(inner, pull, lasso[members])
             here = x[members]
             refused = (here == 0) & (step * signs[members] <= 0) & ~free[members]
             if not refused.any():

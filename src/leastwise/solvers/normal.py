@@ -81,7 +81,7 @@ def _needs_extended(objective: Objective, factor: Factor, theta: Array, basis: B
     sizes = np.abs(theta * norms).max(initial=0.0) / norms if few else np.abs(theta)
     reach = basis.unsigned().to_user(objective.widen(sizes[None]))[0, objective.terms]
     reported = np.abs(basis.to_user(objective.widen(theta[None]))[0, objective.terms])
-    return bool((factor.condition * reach > (1e5 if few else 1e8) * reported).any())
+    return bool((factor.condition * reach > (1e4 if few else 1e8) * reported).any())
 
 
 def _refine(

@@ -66,8 +66,8 @@ class Threads:
         jobs = self.n_jobs or -1
         return jobs if jobs > 0 else max(1, usable_cores() + 1 + jobs)
 
-    @property
-    def pool(self) -> ThreadPoolExecutor:
+    def start(self) -> ThreadPoolExecutor:
+        """The pool. From now until this call ends, BLAS has one thread."""
         if self._pool is None:
             _blas.hold()
             self._pool = ThreadPoolExecutor(max(1, self.count - 1), "leastwise")
@@ -100,7 +100,7 @@ class Threads:
             except BaseException as error:
                 failures[number] = error
 
-        pool = self.pool
+        pool = self.start()
         helpers = [pool.submit(work) for _ in range(min(self.count, tasks) - 1)]
         work()
         wait(helpers)
@@ -113,9 +113,9 @@ class Threads:
         if self.count == 1:
             yield from items
             return
-        coming = self.pool.submit(next, items, None)
+        coming = self.start().submit(next, items, None)
         while (item := coming.result()) is not None:
-            coming = self.pool.submit(next, items, None)
+            coming = self.start().submit(next, items, None)
             yield item
 
 
