@@ -84,7 +84,7 @@ def open_job(settings: Settings, X: Any, y: Any, weights: Any, groups: Any) -> I
                 # BLAS would start threads that gain nothing here, and can cost a busy machine dear.
                 threads.start()
             yield Job(given, rows, Problem.of(rows, settings), codes)
-        except (NotFiniteError, FloatingPointError):
+        except (NotFiniteError, FloatingPointError, OverflowError):
             raise given.not_finite() from None
 
 

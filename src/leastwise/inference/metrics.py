@@ -130,7 +130,7 @@ class Judge:
                 float(hits[self.positive] / among[self.positive]) if among[self.positive] else None
             )
         occurs = (confusion.sum(axis=0) + confusion.sum(axis=1)) > 0
-        return float((hits / np.where(among > 0, among, 1.0))[occurs].mean())
+        return float((hits / np.where(among > 0, among, 1.0)).sum() / max(occurs.sum(), 1))
 
 
 def choose(scores: Array) -> Array:

@@ -31,7 +31,7 @@ def residual_freedom(problem: Problem, fit: Fit) -> float | None:
 def standard_errors(problem: Problem, fit: Fit) -> Array | None:
     """For all terms, in the user's units, NaN where there is none. Softmax: against class 0."""
     objective, curvature = fit.objective, fit.solution.curvature
-    if objective is None or not isinstance(curvature, FullCurvature):
+    if objective is None or not len(objective.terms) or not isinstance(curvature, FullCurvature):
         return None
     coupled, terms = objective.loss.coupled, objective.terms
     freedom = problem.size - len(terms)

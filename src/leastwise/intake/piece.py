@@ -87,7 +87,7 @@ class Input:
 def not_finite(found: list[tuple[int, str, float]], locate: Locate) -> DataError:
     if not found:
         return DataError(
-            "Some values, or their powers, are too large to square in float64 (about 1e154). "
+            "Some values or coefficients are too large to square in float64 (about 1e154). "
             "Rescale the target or the columns, or lower the degree."
         )
     row, column, value = found[0]

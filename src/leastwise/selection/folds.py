@@ -81,6 +81,7 @@ class RandomFolds(Folds):
         starts = dict(zip(firsts, before, strict=True))
         rounds = min(4099, max(1, 2**18 // count))
         deals = np.random.default_rng(data.seed).random((rounds, count)).argsort(axis=1).ravel()
+        deals = deals.astype(np.min_scalar_type(count))
 
         def assign(block: Block) -> tuple[Block, Array]:
             stratum, folds = (

@@ -40,7 +40,7 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         step[(here == 0) & (step * slope > 0)] = 0.0
         gap = -0.5 * float(step @ slope)
         # The estimate is no bound, so it must be far under the need, and progress must have ended.
-        ended = values[-min(len(values), 10)] - value <= 0.1 * tol * value
+        ended = values[-min(len(values), 6)] - value <= 0.1 * tol * value
         if (
             tol
             and gap <= 0.01 * tol * value + objective.floor
