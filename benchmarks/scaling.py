@@ -1,4 +1,4 @@
-"""Fit CSV files larger than the memory budget, and race dask-ml on a local cluster."""
+"""Fit CSV files larger than the memory budget, race dask-ml, and count passes on Dask."""
 
 import argparse
 import shutil
@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import cluster, display, environment, ours
+from benchmarks import cluster, display, environment, ours, passes
 from benchmarks.problems import Setting, csv_bytes, table, to_arrow
 from benchmarks.worker import describe
 
@@ -75,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
     add = parser.add_argument
     add("--sizes", type=gigabytes, default="0.5,5", help="CSV sizes in GB (default: %(default)s)")
-    add("--only", choices=["files", "cluster"])
+    add("--only", choices=["files", "cluster", "passes"])
     add("--scale", type=float, default=1.0, help="multiply the count of distinct rows")
     add("--seed", type=int, default=0)
     add("--markdown", action="store_true", help="print Markdown")
@@ -83,17 +83,19 @@ def main():
     if min(options.scale, *options.sizes) <= 0 or options.seed < 0:
         parser.error("--sizes and --scale must be positive, and --seed not negative")
     needed = 2.5e9 * options.sizes[-1]  # The file, and the fit's own spool of it.
-    if options.only != "cluster" and shutil.disk_usage(tempfile.gettempdir()).free < needed:
+    if options.only in (None, "files") and shutil.disk_usage(tempfile.gettempdir()).free < needed:
         parser.error(f"this needs {needed / 1e9:.0f} GB of temporary space: set TMPDIR or --sizes")
     environment.enter()
     page = display.Page(options.markdown)
     page.paragraph(display.machine())
     with tempfile.TemporaryDirectory(prefix="leastwise-benchmark-") as folder:
         setting = Setting(options.scale, options.seed, Path(folder))
-        if options.only != "cluster":
+        if options.only in (None, "files"):
             large_files(page, setting, options.sizes)
-        if options.only != "files":
+        if options.only in (None, "cluster"):
             cluster.hold(page, setting)
+        if options.only in (None, "passes"):
+            passes.show(page, setting)
 
 
 if __name__ == "__main__":
