@@ -94,7 +94,7 @@ class Separation:
         if not len(terms):
             solution = Solution(first.null_theta()[:, :0], first.null_value(), Stop.CONVERGED, 0)
             return Fit(
-                np.zeros(self.penalized.shape),
+                np.zeros((self.loss.outputs, self.data.layout.width)),
                 reported,
                 solution.value,
                 solution,

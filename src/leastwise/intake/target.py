@@ -49,10 +49,11 @@ class Weighing:
     rows: int
     whole: bool = True
     lightest: float = 1.0
+    heaviest: float = 1.0
 
     def __add__(self, other: "Weighing") -> "Weighing":
-        lightest = min(self.lightest, other.lightest)
-        return Weighing(self.rows + other.rows, self.whole and other.whole, lightest)
+        lightest, heaviest = min(self.lightest, other.lightest), max(self.heaviest, other.heaviest)
+        return Weighing(self.rows + other.rows, self.whole and other.whole, lightest, heaviest)
 
 
 def weigh(weights: Array | None, rows: int) -> Weighing:
@@ -60,7 +61,10 @@ def weigh(weights: Array | None, rows: int) -> Weighing:
         return Weighing(rows)
     lightest = float(weights.min(initial=np.inf, where=weights > 0))
     return Weighing(
-        int(np.count_nonzero(weights)), bool((np.rint(weights) == weights).all()), lightest
+        int(np.count_nonzero(weights)),
+        bool((np.rint(weights) == weights).all()),
+        lightest,
+        float(weights.max(initial=0.0)),
     )
 
 

@@ -22,7 +22,7 @@ from leastwise.intake.target import (
     tally_classes,
     weigh,
 )
-from leastwise.limits import MAX_COEFFICIENTS, MAX_LEVELS, MAX_PRODUCT_TERMS
+from leastwise.limits import MAX_COEFFICIENTS, MAX_LEVELS, MAX_PRODUCT_TERMS, TINY
 from leastwise.notes import Note, counted, listed
 from leastwise.settings import Settings
 from leastwise.sources import LocalSource, Source
@@ -52,7 +52,18 @@ def training_rows(given: Input, settings: Settings) -> Rows:
         raise DataError("There are no rows to fit: found 0 sample(s).")
     rows = _matrix_rows(given, settings) if given.table is None else _table_rows(given, settings)
     check_size(rows.schema, rows.target.class_count, rows.layout)
+    if not settings.logistic and rows.source.first(_y_sizes)[1] == 0:
+        nonzero, ordinary = rows.source.run(_y_sizes)
+        if nonzero and not ordinary:
+            raise DataError(
+                f"The target {given.target!r} is too small to square: all under "
+                f"{TINY:g}. Rescale it."
+            )
     return rows
+
+
+def _y_sizes(block: Block) -> tuple[int, int]:
+    return int(np.count_nonzero(block.y)), int(np.count_nonzero(np.abs(block.y) > TINY))
 
 
 def check_size(schema: Schema, classes: int, layout: Layout) -> None:
@@ -82,6 +93,11 @@ def _precision(dtype: Any) -> float:
 def _target(given: Input, classes: Tally | None, weighing: Weighing) -> Target:
     if not weighing.rows:
         raise DataError("There are no rows to fit: all the weights are zero.")
+    if not TINY < weighing.heaviest < 1 / TINY:
+        raise DataError(
+            f"The largest weight, {weighing.heaviest:g}, is too extreme to square. Rescale "
+            "the weights."
+        )
     target = Target(given.target, given.target_type)
     if classes is not None:
         target.classes = sorted_classes(classes.present(), given)

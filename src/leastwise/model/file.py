@@ -60,9 +60,7 @@ def save_model(model: Model, path: str | os.PathLike[str], inputs: Any = ()) -> 
                 "name": model.target.name,
                 "type": model.target.type.to_dict(),
                 "classes": classes,
-                "dtype": classes.dtype.name
-                if classes is not None and classes.dtype.kind in "biuf"
-                else None,
+                "dtype": _dtype_name(classes),
             },
             "columns": columns,
             "numeric": schema.numeric,
@@ -101,6 +99,12 @@ _PLAIN = (
     "zero_based",
     "parameters",
 )
+
+
+def _dtype_name(classes: Array | None) -> str | None:
+    if classes is None or classes.dtype.kind not in "biufU":
+        return None
+    return "str" if classes.dtype.kind == "U" else classes.dtype.name
 
 
 def _checksum(saved: dict[str, Any]) -> str:
@@ -218,7 +222,12 @@ def _target(saved: dict[str, Any]) -> Target:
     if saved["classes"] is not None:
         labels = [_typed(label, *_LABEL) for label in _typed(saved["classes"], list)]
         _count(len(labels), 1, min(len(set(labels)), MAX_CLASSES))
-        if saved["dtype"] not in (None, "bool", *(np.dtype(code).name for code in "bhilBHILefd")):
+        if saved["dtype"] not in (
+            None,
+            "bool",
+            "str",
+            *(np.dtype(code).name for code in "bhilBHILefd"),
+        ):
             raise ValueError("the classes have an unknown dtype")
         target.classes = label_array(labels, saved["dtype"] and np.dtype(saved["dtype"]))
     return target

@@ -23,6 +23,7 @@ from leastwise.intake.target import (
     sorted_classes,
 )
 from leastwise.intake.training import check_size, refuse_column_choices
+from leastwise.limits import TINY
 from leastwise.losses import loss_for
 from leastwise.model.fitted import Model, Online, Record, numeric_means
 from leastwise.model.growth import insert_class, move_terms, with_new_levels
@@ -279,6 +280,11 @@ class Stream:
         scales.total = self.weight
         if not np.isfinite(coef).all():
             raise NotFiniteError
+        if len(tiny := np.flatnonzero((scales.mean != 0) & (np.abs(scales.mean) < TINY))):
+            name = schema.term_names[tiny[0]]
+            raise DataError(
+                f"The values of {name!r} are too small to learn from online. Rescale them."
+            )
         if schema.columns is not None:
             means = numeric_means(schema, basis, scales)
             if schema.means is not None and schema.filled:

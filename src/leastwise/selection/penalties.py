@@ -14,6 +14,7 @@ from leastwise.losses import log_probabilities
 from leastwise.notes import Note
 from leastwise.progress import announce
 from leastwise.selection.folds import Folds
+from leastwise.solvers.data import NotFiniteError
 from leastwise.solvers.solution import Stop
 
 Candidate = tuple[float, float]
@@ -72,6 +73,8 @@ def _l2_grid(problem: Problem, per_decade: int) -> list[float]:
     data = problem.data
     bend = data.variance[1:] / problem.scale[1:] ** 2 * data.total * problem.loss.steepest
     bend = bend[bend > 0] if bend.any() else np.ones(1)
+    if not np.isfinite(bend).all():
+        raise NotFiniteError
     typical = float(np.median(bend))
     low = np.floor(np.log10(min(1e-4 * typical, 10 * typical / data.total)))
     high = np.ceil(np.log10(max(10 * typical, bend.max())))

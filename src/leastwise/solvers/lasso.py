@@ -38,6 +38,9 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
             return Solution(point.theta, value, Stop.CONVERGED, steps)
         wanted, complete = _working_set(objective, point, excess.max(axis=0))
+        if not len(wanted):
+            control.stops_at(point.theta, value / objective.total)
+            return Solution(point.theta, value, Stop.CONVERGED, steps + 1)
         # Of the terms that want to move, perhaps a quarter will end up in use.
         likely = 0 if limit == MAX_WORKING_SET else int(np.count_nonzero(excess)) // 4
         if max(likely, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
