@@ -93,7 +93,7 @@ class Fitter:
         wide = settings.solver != "normal" and not data.has_gram
         wide = wide and fits_in_row_space(data.layout, data.moments.rows, len(terms))
         fit = self._reduced(RowSpace, baselines, l2, 0.0, watcher) if wide else None
-        return fit or self._smooth(self.objective(terms, l2), watcher)
+        return fit or self._ridge(terms, l2, watcher)
 
     @cached_property
     def _terms(self) -> dict[Baselines, Array]:
@@ -136,6 +136,17 @@ class Fitter:
     def _remember(self, objective: Objective, solution: Solution) -> Fit:
         self._warm = objective, solution
         return Fit.of(objective, solution)
+
+    def _ridge(self, terms: Array, l2: float, watcher: Watcher | None) -> Fit:
+        problem, objective = self.problem, self.objective(terms, l2)
+        ridge = objective.ridge[0]
+        negligible = (ridge < 1e-22 * problem.data.moments.squares[terms]) & (terms > 0)
+        if not negligible.any() or problem.data.layout.width > MAX_HESSIAN_SIDE:
+            return self._smooth(objective, watcher)
+        # A penalty that is lost in rounding cannot share an effect among collinear terms.
+        found = triangle(problem.data, terms, ridge, 30 * problem.blur(terms))
+        fit = self._smooth(self.objective(found.terms, l2), watcher)
+        return replace(fit, terms=terms, notes=alias_notes(problem, found))
 
     def _smooth(self, objective: Objective, watcher: Watcher | None) -> Fit:
         data, control = objective.data, self.control(objective, watcher)

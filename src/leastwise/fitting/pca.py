@@ -12,6 +12,7 @@ from leastwise.fitting.reduction import Reduction
 from leastwise.fitting.rowspace import RowSpace, fits_in_row_space
 from leastwise.limits import MAX_HESSIAN_SIDE
 from leastwise.settings import is_whole
+from leastwise.solvers.cholesky import lapack
 from leastwise.solvers.data import Gram
 from leastwise.solvers.triangle import square
 
@@ -25,6 +26,25 @@ def wants_gram(problem: Problem) -> bool:
         return False
     few = is_whole(wanted) and wanted is not None and wanted < layout.width / 20
     return layout.width <= (LANCZOS_TERMS if few else MAX_HESSIAN_SIDE)
+
+
+def _without_rounding(sizes: Array, axes: Array) -> tuple[Array, Array]:
+    return np.where(sizes > 1e-14 * sizes.max(), sizes, 0.0), axes
+
+
+def _eigenpairs(scatter: Array, varies: Array | bool) -> tuple[Array, Array]:
+    """In rising order, with sizes of exactly 0 past the rank."""
+    norms = np.sqrt(np.maximum(scatter.diagonal(), 0.0)) * varies
+    scatter *= np.outer(norms > 0, norms > 0)
+    if norms.max() <= 1e3 * norms.min(initial=np.inf, where=norms > 0):
+        return _without_rounding(*np.linalg.eigh(scatter))
+    # Mixed units would drown the small components, unless we work from the matrix's root.
+    unit = np.where(norms > 0, norms, 1.0)
+    factor, pivots, rank, _ = lapack().dpstrf(scatter / np.outer(unit, unit), tol=1e-13)
+    root = np.triu(factor[:rank])[:, np.argsort(pivots)] * unit
+    order = np.argsort(-norms)
+    _, roots, axes = np.linalg.svd(root[:, order], full_matrices=False)
+    return np.square(roots)[::-1], axes[::-1][:, np.argsort(order)].T
 
 
 class Components(Reduction):
@@ -47,21 +67,25 @@ class Components(Reduction):
         if gram is not None:
             sums = gram.xx[0, self.terms]
             scatter = square(gram.xx, self.terms) - np.outer(self.centre, sums)
-            sizes, axes = np.linalg.eigh(scatter / np.outer(self.scale, self.scale))
+            sizes, axes = _eigenpairs(scatter / np.outer(self.scale, self.scale), squares > 0)
         elif fits_in_row_space(data.layout, data.moments.rows, len(terms)) and (
             space := RowSpace.of(outer, terms)
         ):
-            sizes, axes = np.linalg.eigh(space.problem.data.gram.xx[1:, 1:])
+            sizes, axes = _eigenpairs(space.problem.data.gram.xx[1:, 1:], True)
         else:
-            sizes, axes = self._lanczos(wanted)
+            sizes, axes = _without_rounding(*self._lanczos(wanted))
         sizes, axes = sizes[::-1], axes.T[::-1]
         count = (
             int(wanted)
             if is_whole(wanted)
-            else 1 + int(np.searchsorted(sizes.cumsum(), wanted * total * (1 - 1e-12)))
+            else 1
+            + int(
+                np.searchsorted(
+                    sizes.cumsum(), wanted * total * (1 - 1e-12) if wanted < 1 else np.inf
+                )
+            )
         )
-        # Components past the rank are only rounding.
-        count = min(count, int(np.count_nonzero(sizes > 1e-14 * sizes[0])))
+        count = min(count, int(np.count_nonzero(sizes)))
         if not count:
             raise DataError("pca needs columns that vary, but every one is constant.")
         axes = axes[:count] if space is None else space.standardized(axes[:count])

@@ -65,6 +65,10 @@ class Problem:
         data.seed, data.fast = settings.seed, values * fits >= COMPILE_FROM
         weighing = rows.weighing
         data.lightest = weighing.lightest
+        if basis.origin is not None:
+            data.grain = (
+                4 * EPSILON * np.abs(basis.origin) / (1.0 if basis.unit is None else basis.unit)
+            )
         return Problem(
             data,
             basis,

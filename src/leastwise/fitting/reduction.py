@@ -44,6 +44,8 @@ class Reduction(ABC):
     def pose(self, source: Source[Block], count: int) -> None:
         outer, settings = self.outer, copy(self.outer.settings)
         settings.pca = None
-        data = replace(outer.data, source=source, layout=Layout(count, 0, None, 0.0), fast=False)
+        data = replace(
+            outer.data, source=source, layout=Layout(count, 0, None, 0.0), fast=False, grain=None
+        )
         schema = Schema(count, {f"PC{k + 1}": NUMBER for k in range(count)})
         self.problem = Problem(data, Basis(), schema, outer.target, settings, False, outer.counts)

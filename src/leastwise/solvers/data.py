@@ -88,6 +88,8 @@ class Data:
     seed: int = 0
     # The least weight that is not 0.
     lightest: float = 1.0
+    # For each term, a deviation this small is only the rounding of its raw values.
+    grain: Array | None = None
     # Whether passes may use compiled loops.
     fast: bool = False
 
@@ -161,6 +163,8 @@ class Data:
         mean_square = self.moments.squares / self.total
         variance: Array = mean_square - self.mean * self.mean
         variance[variance <= 1e-14 * mean_square] = 0.0
+        if self.grain is not None:
+            variance[variance <= self.grain**2] = 0.0
         return variance
 
     @cached_property

@@ -1,6 +1,6 @@
 """What batch and online descent share: their scale, their stopping test and their failure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import floor, log10
 
 import numpy as np
@@ -39,6 +39,10 @@ class Finish:
         # A fit that has removed nearly all of the loss is done, though a perfect one never ends.
         self.floor = tol**2 * 1e-4 * objective.null_value() + objective.floor
         self.next_check = 0
+        # Nothing real is to be gained from a term that varies only by rounding.
+        terms = objective.terms
+        constant = (objective.data.variance[terms] == 0) & (terms > 0) & objective.has_intercept
+        self.stiffened = replace(objective, ridge=objective.ridge + constant * objective.total)
 
     def reached(self, step: int, theta: Array, value: float) -> bool:
         allowed = self.tol * value + self.floor
@@ -46,9 +50,10 @@ class Finish:
         if not self.tol or not slow or step < self.next_check:
             return False
         self.next_check = step + 1 + step // 8
-        point = self.objective.at(theta, self.grade)
-        assert point.curvature is not None
-        gap = 0.5 * float(np.vdot(point.gradient, point.curvature.solve(point.gradient)))
+        gradient = self.objective.at(theta).gradient
+        gap = 0.5 * float(
+            np.vdot(gradient, self.stiffened.curvature(theta, self.grade).solve(gradient))
+        )
         return gap <= allowed * (1.0 if self.grade is Grade.EXACT else 0.1)
 
 

@@ -40,7 +40,7 @@ BASE_STEP = 0.3
 WARM_UP = 10
 
 
-@compiled(types.void(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, types.i8, NUMBER, FLAG, FLAG))
+@compiled(types.void(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, types.i8, NUMBER, FLAG, FLAG, FLAG))
 def _refresh(
     coef: Array,
     lag: Array,
@@ -51,6 +51,7 @@ def _refresh(
     running_l2: float,
     recentre: bool,
     standardize: bool,
+    streaming: bool,
 ) -> None:
     """Move the dense terms to their running means, and scale their steps."""
     count = state[SCALED_ROWS]
@@ -71,8 +72,12 @@ def _refresh(
                 pending[k, 0] += pending[k, j] * shift
         square = stats[SQUARES, j] / count
         pull = stats[PENALTY, j] / (state[HORIZON] * state[BEND])
-        # A term that has never moved gets a step so long that its first move forces a refresh.
-        stats[STEP, j] = 1 / (square + pull) if square > 0 else 1e150
+        grain = (1e-15 * stats[CENTRE, j]) ** 2
+        if square > grain:
+            stats[STEP, j] = 1 / (square + pull)
+        else:
+            # In a stream, a constant term's step is so long that a real move forces a refresh.
+            stats[STEP, j] = 1 / (1e16 * grain + 1e-150) if streaming else 0.0
 
 
 @compiled(types.void(types.i8, VECTOR, NUMBER, VECTOR))
@@ -225,7 +230,16 @@ def learn(
                 state[NEXT_REFRESH] = rows + 1 + min(rows // 20, 4096)
                 running_l2 = l2 if running_penalty else 0.0
                 _refresh(
-                    coef, lag, pending, stats, state, width, running_l2, intercept, standardize
+                    coef,
+                    lag,
+                    pending,
+                    stats,
+                    state,
+                    width,
+                    running_l2,
+                    intercept,
+                    standardize,
+                    streaming,
                 )
                 norm = 0.0
                 for j in range(width):

@@ -72,7 +72,7 @@ def rough_start(objective: Objective, gram: Gram) -> Solution | None:
 def _needs_extended(objective: Objective, factor: Factor, theta: Array, basis: Basis) -> bool:
     if factor.condition > REFINE_EXTENDED:
         # Redundant levels under a light penalty are ill-conditioned only in name.
-        return not (objective.penalized and objective.data.layout.sparse)
+        return factor.condition > 1e14 or not (objective.penalized and objective.data.layout.sparse)
     few = objective.data.source.rows * len(theta) <= FEW_VALUES
     if objective.penalized or not (few or basis.shift_first):
         return False

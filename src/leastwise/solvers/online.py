@@ -4,6 +4,7 @@ import numpy as np
 
 from leastwise.design.block import Block
 from leastwise.errors import DivergenceError
+from leastwise.solvers.data import NotFiniteError
 from leastwise.solvers.descent import Finish, diverged
 from leastwise.solvers.learner import CENTRE, STEP, Learner, Rule
 from leastwise.solvers.objective import Largest, Objective
@@ -37,6 +38,8 @@ def solve_online(
         learner.finish_batch(rule)
         theta, steps = learner.coefficients(rule)[:, objective.terms], steps + 1
         value = objective.value(theta)
+        if rule.rate is None and not np.isfinite(value):
+            raise NotFiniteError
         if not value <= 1e6 * start:
             raise _diverged(objective, learner, rule)
         if control.stops_at(theta, value / objective.total):
