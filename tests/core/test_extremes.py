@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from leastwise import DataError, FitWarning, LinearRegression, LogisticRegression, load
 
@@ -43,3 +44,31 @@ def test_text_labels_keep_their_dtype(tmp_path):
     model = LogisticRegression().fit(X, np.array(["a", "bb", "c"])[CLASSES])
     model.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").predict(X).dtype == model.predict(X).dtype == "<U2"
+
+
+@pytest.mark.parametrize("sparse_input", [False, True])
+@pytest.mark.parametrize("kind", [LinearRegression, LogisticRegression])
+def test_negligible_ridge_on_collinear_terms(kind, sparse_input):
+    stamps = 1.7e18 + np.random.default_rng(2).random(42) * 3e16
+    once, twice = np.c_[X, stamps], np.c_[X, stamps, stamps]
+    y = Y > 0 if kind is LogisticRegression else Y
+    expected = kind(l2=1, standardize=False).fit(once, y)
+    with pytest.warns(FitWarning, match="exact combination"):
+        model = kind(l2=1, standardize=False).fit(csr_array(twice) if sparse_input else twice, y)
+    assert np.ravel(model.coef_) == pytest.approx([*np.ravel(expected.coef_), 0], rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"l2": 1}, {"l1": 1}, {"pca": 2}, {"solver": "batch"}, {"solver": "online"}]
+)
+def test_a_constant_is_not_standardized_for_its_rounding(settings):
+    padded = np.c_[X, np.where(Y > 0, 0.3, 0.1 + 0.2)]
+    expected = LinearRegression(**settings).fit(X, Y).coef_
+    coef = LinearRegression(**settings).fit(padded, Y).coef_
+    assert coef == pytest.approx([*expected, 0], abs=0.05 if "solver" in settings else 1e-9)
+
+
+@pytest.mark.parametrize("units", [[1e9, 1], [1e-9, 1], [1, 1e12]])
+def test_all_components_of_mixed_units_are_least_squares(units):
+    model = LinearRegression(pca=2, standardize=False).fit(X * units, Y)
+    assert model.coef_ * units == pytest.approx(LinearRegression().fit(X, Y).coef_, rel=1e-8)
