@@ -91,9 +91,10 @@ class LocalSource(Source[Part]):
         blocks = self.run(lambda block: [block])
         count = 1 if rows is None else min(len(blocks), -(-sum(map(len, blocks)) // rows))
         edges = [len(blocks) * k // count for k in range(count + 1)]
-        stacked = self.threads.fold(
-            lambda k: [stack(blocks[edges[k] : edges[k + 1]])], count, operator.add
-        )
+        # Each group is let go as it is stacked, so the rows are never held twice.
+        groups = {k: blocks[edges[k] : edges[k + 1]] for k in range(count)}
+        blocks.clear()
+        stacked = self.threads.fold(lambda k: [stack(groups.pop(k))], count, operator.add)
         return LocalSource.of(stacked, sum(map(len, stacked)), self.threads)
 
     def scan(self) -> Iterator[Part]:
