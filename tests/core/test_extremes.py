@@ -72,3 +72,9 @@ def test_a_constant_is_not_standardized_for_its_rounding(settings):
 def test_all_components_of_mixed_units_are_least_squares(units):
     model = LinearRegression(pca=2, standardize=False).fit(X * units, Y)
     assert model.coef_ * units == pytest.approx(LinearRegression().fit(X, Y).coef_, rel=1e-8)
+
+
+def test_overflow_in_a_file_is_refused(tmp_path):
+    (path := tmp_path / "huge.csv").write_text("a,y\n1,1e200\n2,3e200\n3,2e200\n4,9e200\n")
+    with pytest.raises(DataError, match="Rescale"):
+        LinearRegression().fit(path, "y")

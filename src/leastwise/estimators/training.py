@@ -24,7 +24,7 @@ from leastwise.inference.uncertainty import (
 )
 from leastwise.intake.groups import group_codes
 from leastwise.intake.opening import Wanted, is_dask, open_input
-from leastwise.intake.piece import Input
+from leastwise.intake.piece import Input, not_finite
 from leastwise.intake.target import Target
 from leastwise.intake.training import Rows, training_rows
 from leastwise.model.fitted import Model, Online, Record, numeric_means
@@ -85,7 +85,10 @@ def open_job(settings: Settings, X: Any, y: Any, weights: Any, groups: Any) -> I
                 threads.start()
             yield Job(given, rows, Problem.of(rows, settings), codes)
         except (NotFiniteError, FloatingPointError, OverflowError):
-            raise given.not_finite() from None
+            # A table's cells were checked on the way in, and its batches may since have been freed.
+            raise (
+                given.not_finite() if given.table is None else not_finite([], given.locate)
+            ) from None
 
 
 def require_target(given: Input, y: Any) -> None:

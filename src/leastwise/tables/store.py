@@ -76,6 +76,8 @@ class Store:
 
     def release(self, index: int) -> None:
         self._entries[index] = None
+        # Arrow's allocator would keep the pages, which NumPy cannot then reuse.
+        pa.default_memory_pool().release_unused()
 
     def close(self) -> None:
         self._entries = [None] * len(self._entries)
