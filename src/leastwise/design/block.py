@@ -84,6 +84,10 @@ class Block:
         return Layout(self.dense.shape[1], self.sparse.width, sizes, stored)
 
     @property
+    def first_row(self) -> int:
+        return int(self.index[0] if isinstance(self.index, np.ndarray) else self.index)
+
+    @property
     def row_numbers(self) -> Array:
         if isinstance(self.index, np.ndarray):
             return self.index

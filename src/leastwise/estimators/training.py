@@ -27,7 +27,7 @@ from leastwise.intake.opening import Wanted, is_dask, open_input
 from leastwise.intake.piece import Input, not_finite
 from leastwise.intake.target import Target
 from leastwise.intake.training import Rows, training_rows
-from leastwise.model.fitted import Model, Online, Record, numeric_means
+from leastwise.model.fitted import Model, Online, Record, stand_in_means
 from leastwise.notes import Note, listed
 from leastwise.selection.folds import Folds, make_folds
 from leastwise.selection.held_out import held_out_metrics, overfit_notes, tally, typical_y
@@ -127,11 +127,8 @@ def train(job: Job, held_out: bool) -> Model:
         user_coef[:, 0] -= level
         fit.coef[:, 0] -= level
     scales = problem.scales
-    if schema.columns is not None and not schema.filled:
-        schema.means = numeric_means(schema, basis, scales)
-    elif schema.means is not None:
-        filled = np.isin(schema.numeric_names, schema.filled)
-        schema.means = np.where(filled, schema.means, numeric_means(schema, basis, scales))
+    if schema.columns is not None:
+        schema.means = stand_in_means(schema, basis, scales)
     record, judge = _record(job, fit, watcher), job.judge()
     if held_out:
         record.training = judge.metrics(tally(judge, problem.data.source, fit.coef))

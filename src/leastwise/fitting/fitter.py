@@ -20,6 +20,7 @@ from leastwise.fitting.watcher import Watcher
 from leastwise.limits import MAX_HESSIAN_SIDE
 from leastwise.notes import Note
 from leastwise.solvers.batch import solve_batch
+from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.curvature import FullCurvature
 from leastwise.solvers.lasso import solve_lasso
@@ -149,22 +150,25 @@ class Fitter:
         return replace(fit, terms=terms, notes=alias_notes(problem, found))
 
     def _smooth(self, objective: Objective, watcher: Watcher | None) -> Fit:
-        data, control = objective.data, self.control(objective, watcher)
-        solver = self.settings.solver
+        data, solver = objective.data, self.settings.solver
         if solver == "normal" and not data.has_gram:
             raise DataError(
                 f"The normal equation is limited to {MAX_HESSIAN_SIDE:,} terms, and there are "
                 f'{len(objective.terms):,}. Use solver="auto".'
             )
         if data.classes or not data.has_gram or solver == "newton":
+            control = self.control(objective, watcher)
             warm, in_fold = self._start(objective), self.problem.in_fold
             return self._remember(
                 objective, solve_newton(objective, control, warm=warm, thrifty=in_fold)
             )
         factor = triangle(data, objective.terms, objective.ridge[0]).factor
+        return Fit.of(objective, self._normal(objective, factor, watcher))
+
+    def _normal(self, objective: Objective, factor: Factor, watcher: Watcher | None) -> Solution:
         solution = solve_normal(objective, factor, self.problem.original)
-        control.stops_at(solution.theta, solution.value / objective.total)
-        return Fit.of(objective, solution)
+        self.control(objective, watcher).stops_at(solution.theta, solution.value / objective.total)
+        return solution
 
     def _unpenalized(self, terms: Array, watcher: Watcher | None) -> Fit:
         problem = self.problem
@@ -190,9 +194,7 @@ class Fitter:
         _ = data.gram
         found = independent_terms(problem, terms)
         objective = self.objective(found.terms, 0.0)
-        solution = solve_normal(objective, found.factor, problem.original)
-        self.control(objective, watcher).stops_at(solution.theta, solution.value / objective.total)
-        fit = Fit.of(objective, solution, terms)
+        fit = Fit.of(objective, self._normal(objective, found.factor, watcher), terms)
         fit.notes, fit.objective = alias_notes(problem, found), objective
         return fit
 

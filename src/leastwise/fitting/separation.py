@@ -55,11 +55,6 @@ def _ranges(block: Block, classes: int) -> Ranges:
     return Ranges(low, high)
 
 
-def class_counts(block: Block, classes: int) -> Array:
-    """The weighted sum of each term within each class."""
-    return block.rmatvec(block.weigh((block.y == np.arange(classes)[:, None]).astype(float)))
-
-
 class Separation:
     """A model is one output of a binary or one-vs-rest fit, or all outputs of a softmax."""
 
@@ -151,12 +146,10 @@ class Separation:
         self.findings.setdefault(terms[0], finding)
 
     def _flag_levels(self) -> None:
-        schema, classes = self.problem.schema, self.data.classes
+        schema = self.problem.schema
         if not schema.levels:
             return
-        counts = self.data.source.split(2**21 // classes).run(
-            lambda block: class_counts(block, classes)
-        )
+        counts = self.data.class_sums
         levels = np.arange(schema.first_level, schema.width)
         levels = levels[counts[:, levels].any(axis=0)]
         for model in range(self.models):

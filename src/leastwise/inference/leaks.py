@@ -7,7 +7,6 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.design.block import Block
 from leastwise.fitting.problem import Problem
-from leastwise.fitting.separation import class_counts
 from leastwise.inference.metrics import Ranking
 from leastwise.notes import Note
 
@@ -71,10 +70,10 @@ def _by_r_squared(problem: Problem) -> tuple[Array, list[str]]:
 
 
 def _by_auc(problem: Problem) -> tuple[list[int], list[str]]:
-    data, schema, classes = problem.data, problem.schema, problem.data.classes
+    data, schema = problem.data, problem.schema
     categories = []
     if schema.levels:
-        counts = data.source.split(2**21 // classes).run(lambda block: class_counts(block, classes))
+        counts = data.class_sums
         categories = [name for name, span in schema.spans.items() if _levels_tell(counts[:, span])]
     numeric = schema.numeric
     votes = data.source.split(2**14).run(lambda block: _votes(block, numeric))
@@ -85,7 +84,7 @@ def _by_auc(problem: Problem) -> tuple[list[int], list[str]]:
     )
     if len(suspects) > 3:
         # Too few mixed blocks to screen with: a leak's class means must also lie far apart.
-        sums = data.source.split(2**21 // classes).run(lambda block: class_counts(block, classes))
+        sums = data.class_sums
         apart = np.ptp(sums[:, 1 + suspects] / sums[:, :1], axis=0) / data.spread[1 + suspects]
         suspects = np.sort(suspects[np.argsort(-apart)[:3]])
     return [int(j) for j in suspects if _column_tells(problem, int(j))], categories

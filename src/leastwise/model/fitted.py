@@ -112,6 +112,14 @@ class Model:
         return scores, unknown
 
 
+def stand_in_means(schema: Schema, basis: Basis, scales: Scales) -> Array:
+    """What replaces a missing number. A filled column keeps the value it was fitted with."""
+    means = numeric_means(schema, basis, scales)
+    if schema.means is None or not schema.filled:
+        return means
+    return np.where(np.isin(schema.numeric_names, schema.filled), schema.means, means)
+
+
 def numeric_means(schema: Schema, basis: Basis, scales: Scales) -> Array:
     """Each numeric column's training mean, in the user's units."""
     numbers = slice(1, 1 + schema.numeric)

@@ -25,7 +25,7 @@ from leastwise.intake.target import (
 from leastwise.intake.training import check_size, refuse_column_choices
 from leastwise.limits import TINY
 from leastwise.losses import loss_for
-from leastwise.model.fitted import Model, Online, Record, numeric_means
+from leastwise.model.fitted import Model, Online, Record, stand_in_means
 from leastwise.model.growth import insert_class, move_terms, with_new_levels
 from leastwise.notes import Note, counted
 from leastwise.settings import Settings
@@ -286,11 +286,7 @@ class Stream:
                 f"The values of {name!r} are too small to learn from online. Rescale them."
             )
         if schema.columns is not None:
-            means = numeric_means(schema, basis, scales)
-            if schema.means is not None and schema.filled:
-                # The indicator's coefficient was learned against the value that fills.
-                means = np.where(np.isin(schema.numeric_names, schema.filled), schema.means, means)
-            schema = replace(schema, means=means)
+            schema = replace(schema, means=stand_in_means(schema, basis, scales))
         terms = schema.terms(self.intercept, "none")
         terms = terms[~np.isin(terms, learner.frozen)] if len(learner.frozen) else terms
         running = before is not None and before.record.solver == "stream"

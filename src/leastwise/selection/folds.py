@@ -45,10 +45,6 @@ class Folds(ABC):
         return replace(self.data, source=source)
 
 
-def _first_row(block: Block) -> int:
-    return int(block.index if isinstance(block.index, int) else block.index[0])
-
-
 class RandomFolds(Folds):
     """Each class's rows are dealt out in turn, and each round of the deal is shuffled."""
 
@@ -59,7 +55,7 @@ class RandomFolds(Folds):
 
         def tally(block: Block) -> list[tuple[int, Array]]:
             return [
-                (_first_row(block), np.bincount(_strata(block, strata), minlength=strata + 1)[:-1])
+                (block.first_row, np.bincount(_strata(block, strata), minlength=strata + 1)[:-1])
             ]
 
         firsts, tallies = zip(*data.source.run(tally), strict=True)
@@ -91,7 +87,7 @@ class RandomFolds(Folds):
             for k in np.flatnonzero(dealt):
                 rows = np.flatnonzero(stratum == k)
                 folds[rows] = deals.take(
-                    (starts[_first_row(block)][k] + np.arange(len(rows))) % len(deals)
+                    (starts[block.first_row][k] + np.arange(len(rows))) % len(deals)
                 )
             return block, folds
 

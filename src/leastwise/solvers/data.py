@@ -149,6 +149,16 @@ class Data:
     def _moments_of(self) -> Callable[[Block], tuple[int, Array, Array, Array]]:
         return partial(_block_moments, classes=self.classes, y_origin=self.y_origin, fast=self.fast)
 
+    @cached_property
+    def class_sums(self) -> Array:
+        """The weighted sum of each term within each class."""
+        classes = np.arange(self.classes)[:, None]
+
+        def statistic(block: Block) -> Array:
+            return block.rmatvec(block.weigh((block.y == classes).astype(float)))
+
+        return self.source.split(2**21 // self.classes).run(statistic)
+
     @property
     def total(self) -> float:
         return float(self.moments.sums[0])

@@ -62,9 +62,8 @@ class Source(ABC, Generic[Part]):
 
         def pick(block: Block) -> Block:
             count = int(np.ceil(len(block) * share))
-            start = block.index if isinstance(block.index, int) else int(block.index[0])
             edges = np.arange(count + 1) * len(block) // count
-            jitter = jitters.take(start % len(jitters) + np.arange(count), mode="wrap")
+            jitter = jitters.take(block.first_row % len(jitters) + np.arange(count), mode="wrap")
             return block.take(edges[:-1] + (jitter * (edges[1:] - edges[:-1])).astype(np.intp))
 
         return (self if share >= 1 else self.map(pick)).gathered(rows)
