@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leastwise.cli import main
+from leastwise.cli import commands
 
 
 @dataclass
@@ -34,7 +34,7 @@ def run(capsys, monkeypatch, tmp_path):
 
     def command(line, *more, stdin=""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        status = main([*line.split(), *more])
+        status = commands.run([*line.split(), *more])
         return Outcome(status, *capsys.readouterr())
 
     return command

@@ -75,3 +75,15 @@ def test_a_slow_pipe_is_answered_checkpointed_and_saved_on_a_signal(tmp_path, nu
             watchdog.cancel()
             process.kill()
     assert rows_saved() == 3
+
+
+def test_a_stream_loads_numba_without_scipys_linear_algebra(tmp_path):
+    script = """
+import sys
+from leastwise.cli import main
+print(main(), "numba" in sys.modules, "scipy.linalg" in sys.modules)
+import scipy.linalg.cython_blas
+"""
+    line = [sys.executable, "-c", script, "stream", "--target", "y", "--quiet"]
+    done = subprocess.run(line, input="x,y\n1,2.5\n", capture_output=True, text=True, check=True)
+    assert done.stdout == "0 True False\n"

@@ -1,50 +1,18 @@
 """The `leastwise` command: it parses flags, calls the library and prints."""
 
-from collections.abc import Sequence
-from typing import Annotated
+import gc
+import os
 
-import typer
-
-from leastwise import __version__
-from leastwise.cli import examine, fit, predict, rates, stream, terminal
-from leastwise.cli.outcome import exit_status
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode="rich",
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Start with: leastwise fit data.csv --target price --out model.json",
-)
-for command in (
-    fit.fit,
-    predict.predict,
-    examine.evaluate,
-    examine.show,
-    rates.rates,
-    stream.stream,
-):
-    app.command()(command)
+from leastwise.cli.startup import importing
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        terminal.result(f"leastwise {__version__}")
-        raise typer.Exit
+def main() -> int:
+    """Run the command line as the whole of this process, and return its exit status."""
+    # Idle OpenBLAS threads spin for 2**this cycles. The default costs 0.1 s of a core on import.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    with importing():
+        from leastwise.cli.commands import run
 
-
-@app.callback()
-def leastwise(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Linear and logistic regression: exact, fast and never silently wrong."""
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status."""
-    command = typer.main.get_command(app)
-    # Globs are ours to expand: Windows would otherwise turn one into many arguments.
-    return exit_status(lambda: command.main(arguments, "leastwise", windows_expand_args=False))
+    status = run()
+    gc.freeze()  # Python would search every object for garbage on its way out.
+    return status

@@ -13,6 +13,7 @@ from leastwise.cli.choosing import Choice
 from leastwise.cli.columns import Kept
 from leastwise.cli.learning import Learning
 from leastwise.cli.running import Run
+from leastwise.cli.startup import load_learner
 from leastwise.design.schema import has_id_name
 from leastwise.errors import DataError
 from leastwise.estimators.estimator import Estimator
@@ -94,6 +95,7 @@ def stream(
             return
         if is_guessed:
             estimator = new_estimator(_guessed_kind(rows, wanted.y), parameters, streaming=True)
+        load_learner()  # Meanwhile, other threads parse the rows that follow.
         learning = Learning(estimator, rows, wanted)
         if classes is not None:
             learning.declare_classes(values.names(classes))
