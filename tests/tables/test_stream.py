@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import closing
 
 import pytest
 from tables.support import gathered, plain, years
@@ -80,3 +82,17 @@ except KeyboardInterrupt:
             assert child.stdout.readline() == b"1\n"
         child.send_signal(signal.SIGINT)
         assert (child.wait(60), child.stderr.read()) == (7, b"")
+
+
+def test_later_rows_are_read_while_the_caller_holds_the_first_batch():
+    class Watched(io.BytesIO):
+        def read1(self, size):
+            if not (block := super().read1(size)):
+                finished.set()
+            return block
+
+    finished = threading.Event()
+    with closing(stream_batches(Watched(b"x,y\n" + b"1.5,2.5\n" * 100_000))) as rows:
+        first = next(rows)
+        assert finished.wait(60)
+        assert 0 < first.rows == 100_000 - sum(batch.rows for batch in rows) < 100_000

@@ -2,8 +2,12 @@
 
 import itertools
 import os
+import queue
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -23,8 +27,6 @@ def in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Generator[Re
     if len(first) < 2:
         yield from (job() for job in first)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(threads)
     try:
         running = deque(pool.submit(first.pop(0)) for _ in range(2))
@@ -36,3 +38,44 @@ def in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Generator[Re
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def running_ahead(
+    jobs: Iterable[Callable[[], Result]], threads: int, closed: threading.Event
+) -> Iterator[Iterator[Result]]:
+    """For jobs that may be slow to come: work starts at once, and no result waits for the next."""
+    pool = ThreadPoolExecutor(threads)
+    started: queue.Queue[Future[Result] | Exception | None] = queue.Queue(threads)
+
+    def feed() -> None:
+        try:
+            for job in jobs:
+                if closed.is_set():
+                    break
+                started.put(pool.submit(job))
+            started.put(None)
+        except Exception as error:
+            started.put(error)
+
+    def results() -> Iterator[Result]:
+        while not closed.is_set():
+            try:
+                # A signal that another thread received is handled only once this one wakes.
+                job = started.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            if job is None:
+                return
+            if isinstance(job, Exception):
+                raise job
+            yield job.result()
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        yield results()
+    finally:
+        closed.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        while not started.empty():
+            started.get()
