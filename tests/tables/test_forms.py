@@ -222,3 +222,15 @@ def test_bad_option_names_its_flag(option):
 def test_memory_sizes():
     sizes = [ReadOptions(memory=size).memory_bytes for size in ("256MB", "1.5 GiB", 77)]
     assert sizes == [256_000_000, 3 << 29, 77]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "memo", ["short", "long" * 200_000, '"' + "line\n" * 200_000 + '"'], ids=len
+)
+def test_rows_stay_whole_in_a_chunk_of_many_blocks(write, end, memo):
+    rows = [f"{row},{'filler' * 10}" for row in range(30_000)]
+    rows[15_000] = f"15000,{memo}"
+    assert read(write(end.join(["n,memo", *rows])), wanted=["n"]) == {"n": list(range(30_000))}
+    with pytest.raises(DataError, match=r"row 30001 of .* has 3 cells"):
+        open_table(write(end.join(["n,memo", *rows, "1,2,3", "4,5"])))

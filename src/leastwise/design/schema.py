@@ -113,7 +113,12 @@ class Schema:
         return np.array([*terms, *range(self.first_product, self.first_level)], dtype=np.intp)
 
     def encode(
-        self, batch: Batch, lookups: "Lookups", keep: Array | None = None, gaps: bool = True
+        self,
+        batch: Batch,
+        lookups: "Lookups",
+        keep: Array | None = None,
+        gaps: bool = True,
+        order: Literal["C", "F"] = "F",
     ) -> tuple[Array, Sparse | None, dict[str, Array]]:
         """The dense part, the codes, and by column the cells that had to be stood in for.
 
@@ -123,7 +128,7 @@ class Schema:
         columns: list[Any] = [batch.columns[name] for name in self.numeric_names]
         dense = None if keep is not None or gaps else _side_by_side(columns)
         if dense is None:
-            dense = np.empty((rows, self.first_product - 1), order="F")
+            dense = np.empty((rows, self.first_product - 1), order=order)
             for j, values in enumerate(columns):
                 dense[:, j] = values if keep is None else values[keep]
         unknown: dict[str, Array] = {}

@@ -204,7 +204,10 @@ class Stream:
         self._add_levels(piece.x, usable)
         if not all(self.schema.levels.values()):
             return Block(np.zeros((piece.rows, schema.first_product - 1)), None, usable), usable
-        dense, codes, _ = self.schema.encode(piece.x, Lookups(schema.columns, self.schema.levels))
+        lookups = Lookups(schema.columns, self.schema.levels)
+        has_gaps = bool(schema.filled) or not usable.all()
+        # The learner reads row by row.
+        dense, codes, _ = self.schema.encode(piece.x, lookups, gaps=has_gaps, order="C")
         return Block(dense, codes, usable), usable
 
     def learn(self, piece: Piece) -> list[tuple[Array, Array | None]]:

@@ -104,8 +104,8 @@ def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
         return None
     if (values := numbers.read_plain(cells)) is None:
         return None
-    filled = len(cells) - (int(np.isnan(values).sum()) if values.dtype.kind == "f" else 0)
-    if filled + cells.null_count < len(cells):
+    filled = len(cells) - cells.null_count
+    if values.dtype.kind == "f" and np.count_nonzero(np.isnan(values)) > cells.null_count:
         return None  # NaN is spelled out, which the general path records.
     evidence = Evidence(filled, {"number": filled}, variety=len(set(values[:64].tolist())))
     evidence.rule_out("date", first_cell)

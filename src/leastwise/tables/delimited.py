@@ -31,6 +31,7 @@ _NOT_DELIMITERS = bytes(set(range(256)) - set(_DELIMITERS.encode()))
 # The least and the most text to parse at once.
 CHUNK_BYTES = (1 << 16, 32 << 20)
 _LIVE_CHUNK_BYTES = 8 << 20
+_BLOCK_BYTES = 256 << 10
 _UNCLOSED = 'has a quote (") that is never closed'
 _TOO_LONG = f"is longer than {MAX_ROW_BYTES >> 20} MB, or has a quote that is never closed"
 
@@ -200,11 +201,14 @@ class DelimitedText:
         if stop == 0:
             return [pa.nulls(0, pa.string())] * self._width
         keys = [str(position) for position in range(self._width)]
+        block = _block_bytes(text, stop)
         table = arrow_csv.read_csv(
             pa.py_buffer(memoryview(text)[:stop]),
-            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=stop + 1),
+            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=block),
             arrow_csv.ParseOptions(
-                delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=ragged
+                delimiter=self.delimiter,
+                newlines_in_values=block > stop,
+                invalid_row_handler=ragged,
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()),
@@ -213,7 +217,17 @@ class DelimitedText:
                 null_values=[""],
             ),
         )
-        return [one_chunk(column) for column in table.columns]
+        return [one_chunk(column) for column in table.combine_chunks().columns]
+
+
+def _block_bytes(text: bytes, stop: int) -> int:
+    """Arrow walks a block once for each column, so one that fits in the cache is quicker.
+
+    It cuts blocks at line ends, which every block must hold and which no quote may hide.
+    """
+    starts = range(0, stop - _BLOCK_BYTES, _BLOCK_BYTES)
+    has_lines = all(text.find(b"\n", start, start + _BLOCK_BYTES) >= 0 for start in starts)
+    return _BLOCK_BYTES if has_lines and b'"' not in text else stop + 1
 
 
 class _RaggedRows:

@@ -79,13 +79,12 @@ def zero_led(cells: Arrow) -> Mask:
 
 def first_true_decimal(cells: Arrow) -> int | None:
     """Among plain numbers, the first whose point cannot be a thousands separator."""
-    if not re.match(_EITHER_WAY, cells[0].as_py() or "0"):
-        return 0
-    for part in (cells[:_PROBE], cells):
-        either_way = pc.match_substring_regex(part, _EITHER_WAY)
-        if not (undecided := to_numpy(either_way, True)).all():
-            return int(undecided.argmin())
-    return None
+    # Arrow compiles the pattern on every call, and one of the first cells usually decides.
+    for row, cell in enumerate(cells[:_PROBE]):
+        if not re.match(_EITHER_WAY, cell.as_py() or "0"):
+            return row
+    undecided = to_numpy(pc.match_substring_regex(cells, _EITHER_WAY), True)
+    return None if undecided.all() else int(undecided.argmin())
 
 
 def read_numbers(cells: Arrow, decimal: str) -> NDArray[np.float64]:
