@@ -1,7 +1,6 @@
 """Feeds a live stream's batches to the online learner, up to its first bad row."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from typing import NoReturn
 
@@ -54,7 +53,7 @@ class Learning:
 
     @property
     def classes(self) -> Array | None:
-        return self._stream.target.classes
+        return self._stream.classes
 
     def declare_classes(self, spellings: list[str]) -> None:
         """They are read as cells of the target, so that "1" is the number if the target's are."""
@@ -69,8 +68,7 @@ class Learning:
 
     def learn(self, batch: Batch) -> Iterator[Forecasts]:
         """Learn the rows in runs. A bad row raises only once all before it have been learned."""
-        attempt = copy(self._stream)
-        attempt.learner = attempt.learner.copy()
+        attempt = self._stream.copy()
         piece = self._piece(batch)
         try:
             forecasts = attempt.learn(piece)

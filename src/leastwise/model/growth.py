@@ -9,8 +9,10 @@ from leastwise.arrays import Array
 from leastwise.design.basis import Basis
 from leastwise.design.schema import Schema
 from leastwise.errors import DataError
-from leastwise.intake.target import Tally
+from leastwise.intake.piece import Input
+from leastwise.intake.target import Tally, sorted_classes
 from leastwise.limits import MAX_LEVELS
+from leastwise.model.stream_state import StreamState
 from leastwise.solvers.learner import PENALTY, STEP, Learner
 from leastwise.tables import Labels, match_levels
 from leastwise.tables.levels import final_levels
@@ -18,7 +20,22 @@ from leastwise.tables.levels import final_levels
 _PER_OUTPUT = ("coef", "lag", "pending")
 
 
-def insert_class(learner: Learner, known: int, place: int, multiclass: str) -> None:
+def add_class(state: StreamState, label: Any, given: Input) -> None:
+    assert state.target.classes is not None
+    known = state.target.classes.tolist()
+    state.target = replace(state.target, classes=sorted_classes([*known, label], given))
+    place = int(state.target.index_of([label])[0])
+    state.y_sums = np.insert(state.y_sums, place, 0.0)
+    _insert_class(state.learner, len(known), place, state.multiclass)
+
+
+def add_levels(state: StreamState, name: str, labels: Labels) -> None:
+    if (grown := _with_new_levels(state.schema, name, labels)) is not None:
+        state.schema, moved = grown
+        state.basis = _move_terms(state.learner, state.basis, moved, state.schema.width, state.l2)
+
+
+def _insert_class(learner: Learner, known: int, place: int, multiclass: str) -> None:
     """Add a class at `place` among the `known` ones, leaving their odds as they are."""
     for name in _PER_OUTPUT:
         values = getattr(learner, name)
@@ -30,7 +47,7 @@ def insert_class(learner: Learner, known: int, place: int, multiclass: str) -> N
     learner.rejuvenate()
 
 
-def with_new_levels(schema: Schema, name: str, labels: Labels) -> tuple[Schema, Array] | None:
+def _with_new_levels(schema: Schema, name: str, labels: Labels) -> tuple[Schema, Array] | None:
     """If a column has new levels: the schema that holds them, and where each old term went."""
     assert schema.columns is not None
     old, tally, kind = schema.levels[name], Tally.of(labels), schema.columns[name]
@@ -50,7 +67,7 @@ def with_new_levels(schema: Schema, name: str, labels: Labels) -> tuple[Schema, 
     return replace(schema, levels=schema.levels | {name: levels}), moved
 
 
-def move_terms(learner: Learner, basis: Basis, moved: Array, width: int, l2: float) -> Basis:
+def _move_terms(learner: Learner, basis: Basis, moved: Array, width: int, l2: float) -> Basis:
     """Spread the learner's terms over a wider schema, and return the basis to match."""
 
     def widened(values: Array, fill: Any) -> Array:
