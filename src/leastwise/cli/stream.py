@@ -95,11 +95,11 @@ def stream(
             return
         if is_guessed:
             estimator = new_estimator(_guessed_kind(rows, wanted.y), parameters, streaming=True)
-        load_learner()  # Meanwhile, other threads parse the rows that follow.
         learning = Learning(estimator, rows, wanted)
         if classes is not None:
             learning.declare_classes(values.names(classes))
         terminal.notes(note.message for note in rows.notes)
+        load_learner()  # Meanwhile, other threads parse the rows that follow.
         Run(learning, out, checkpoint_every, is_guessed).through(chain([first], rows), prints)
     if as_json:
         terminal.summary_result(estimator.summary(), as_json)

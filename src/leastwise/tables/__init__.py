@@ -1,7 +1,7 @@
 """Files and frames become typed batches. This package knows no statistics."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from leastwise.errors import DataError
 from leastwise.tables.column_type import ColumnType
@@ -54,8 +54,8 @@ def open_table(
     data: object,
     options: ReadOptions = DEFAULT_OPTIONS,
     *,
-    wanted: Iterable[str] | None = None,
-    categorical: Iterable[str] | None = (),
+    wanted: Collection[str] | None = None,
+    categorical: Collection[str] = (),
     types: Mapping[str, ColumnType] | None = None,
     verbatim: Iterable[str] | Callable[[str], bool] = (),
 ) -> Table:
@@ -64,7 +64,7 @@ def open_table(
     The columns in `wanted` (by default, all) and in `types` are decoded. Those in `types` are
     read as a model's were, under the names given. Those in `verbatim` also come back untouched.
     """
-    request = Request.of(wanted, categorical, types, verbatim)
+    request = Request(wanted, categorical, types or {}, verbatim)
     if isinstance(data, str | os.PathLike):
         return FileTable(data, options, request)
     if is_frame(data):

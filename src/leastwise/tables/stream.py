@@ -129,8 +129,8 @@ def stream_batches(
     options: ReadOptions = DEFAULT_OPTIONS,
     *,
     types: Mapping[str, ColumnType] | None = None,
-    categorical: Iterable[str] = (),
-    wanted: Iterable[str] | None = None,
+    categorical: Collection[str] = (),
+    wanted: Collection[str] | None = None,
 ) -> CsvStream:
     """Read delimited text as it arrives. Columns with no given type take the first row's."""
-    return CsvStream(binary_file, options, Request.of(wanted, categorical, types))
+    return CsvStream(binary_file, options, Request(wanted, categorical, types or {}))

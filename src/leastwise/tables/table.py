@@ -25,25 +25,10 @@ def batch_rows(columns: int) -> int:
 class Request:
     """The columns that a caller asks for, under the names that the user gave."""
 
-    wanted: Iterable[str] | None = None
-    categorical: Iterable[str] = ()
+    wanted: Collection[str] | None = None
+    categorical: Collection[str] = ()
     types: Mapping[str, ColumnType] = field(default_factory=dict)
     verbatim: Iterable[str] | Callable[[str], bool] = ()
-
-    @classmethod
-    def of(
-        cls,
-        wanted: Iterable[str] | None,
-        categorical: Iterable[str] | None,
-        types: Mapping[str, ColumnType] | None,
-        verbatim: Iterable[str] | Callable[[str], bool] = (),
-    ) -> Self:
-        return cls(
-            None if wanted is None else _name_list(wanted),
-            () if categorical is None else _name_list(categorical),
-            types or {},
-            verbatim if callable(verbatim) else _name_list(verbatim),
-        )
 
     def readers(self, names: Sequence[str], setting: Setting) -> list[tuple[str, ColumnReader]]:
         """A reader for each column to decode, beside that column's name in the table."""
@@ -64,10 +49,6 @@ class Request:
         if callable(self.verbatim):
             return list(filter(self.verbatim, names))
         return list(dict.fromkeys(find_column(name, names) for name in self.verbatim))
-
-
-def _name_list(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
 class _Names:
