@@ -117,6 +117,26 @@ def test_sorted_file_is_shuffled_across_blocks(tmp_path):
     assert excess("binary", model.fit(path, "y"), path, "y") < 0.01
 
 
+@pytest.mark.parametrize("order", ["sorted", "alternating"])
+def test_matrix_is_shuffled_where_it_lies(order):
+    X, y = matrix("binary", 150_001, 5)
+    rows = np.lexsort((X[:, 0], y))
+    if order == "alternating":
+        rows = rows[np.argsort(np.arange(len(rows)) % 75_001, kind="stable")]
+    X, y = X[rows], y[rows]
+    model = LogisticRegression(solver="online", max_iter=1, tol=0).fit(X, y)
+    assert excess("binary", model, X, y) < 0.005
+
+
+def test_a_shuffled_pass_takes_every_row_once():
+    # Steps this short simply add up, whatever their order.
+    rows = 140_003
+    X, y = np.eye(4)[np.arange(rows) % 4], np.random.default_rng(0).normal(1, 1, rows)
+    settings = {"learning_rate": 1e-14, "standardize": False, "fit_intercept": False}
+    model = LinearRegression(solver="online", max_iter=1, tol=0, **settings).fit(X, y)
+    np.testing.assert_allclose(model.coef_, 1e-14 * (y @ X), rtol=1e-8)
+
+
 def test_default_rate_is_safe_under_lopsided_weights():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 2))

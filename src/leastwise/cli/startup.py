@@ -25,7 +25,9 @@ def load_learner() -> None:
     sys.modules.setdefault(_NUMBA_BLAS, None)  # type: ignore[arg-type]
     try:
         with importing():
-            import leastwise.solvers.kernel  # noqa: F401
+            from leastwise.loops.online.loop import compiled_loop
+
+            compiled_loop(False)
     finally:
         if sys.modules[_NUMBA_BLAS] is None:
             del sys.modules[_NUMBA_BLAS]

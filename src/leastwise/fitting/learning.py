@@ -6,7 +6,7 @@ from leastwise.arrays import Array
 from leastwise.design.basis import Basis
 from leastwise.design.block import Layout
 from leastwise.fitting.scales import Scales
-from leastwise.solvers.learner import (
+from leastwise.loops.online.state import (
     AGE,
     CENTRE,
     HORIZON,
@@ -17,9 +17,8 @@ from leastwise.solvers.learner import (
     STEP,
     SUMS,
     WEIGHT,
-    Learner,
-    Rule,
 )
+from leastwise.solvers.learner import Learner, Rule
 
 
 def start_learner(

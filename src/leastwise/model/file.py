@@ -17,10 +17,11 @@ from leastwise.errors import DataError
 from leastwise.fitting.scales import Scales
 from leastwise.intake.target import Target, label_array
 from leastwise.limits import MAX_CLASSES, MAX_DEGREE, MAX_MODEL_BYTES, MAX_PRODUCT_TERMS
+from leastwise.loops.online.state import STATE, STATS
 from leastwise.model.fitted import Model, Online, Record
 from leastwise.model.summary import Summary, strict_json
 from leastwise.notes import Note
-from leastwise.solvers.learner import STATE, STATS, Learner
+from leastwise.solvers.learner import Learner
 from leastwise.tables import ColumnType, atomic_output
 
 FORMAT = 1

@@ -12,8 +12,9 @@ from leastwise.errors import DataError
 from leastwise.intake.piece import Input
 from leastwise.intake.target import Tally, sorted_classes
 from leastwise.limits import MAX_LEVELS
+from leastwise.loops.online.state import PENALTY, STEP
 from leastwise.model.stream_state import StreamState
-from leastwise.solvers.learner import PENALTY, STEP, Learner
+from leastwise.solvers.learner import Learner
 from leastwise.tables import Labels, match_levels
 from leastwise.tables.levels import final_levels
 

@@ -8,11 +8,11 @@ from leastwise.errors import DataError
 from leastwise.fitting.learning import learned_scales
 from leastwise.inference.uncertainty import LIKELIHOOD
 from leastwise.limits import TINY
+from leastwise.loops.online.state import LOSS, LOSS_WEIGHT
 from leastwise.model.fitted import Model, Online, Record, stand_in_means
 from leastwise.model.stream_state import StreamState
 from leastwise.notes import Note, counted
 from leastwise.solvers.data import NotFiniteError
-from leastwise.solvers.learner import LOSS, LOSS_WEIGHT
 
 # The history of an endless stream keeps only its latest entries.
 MAX_HISTORY = 10_000

@@ -12,6 +12,7 @@ from leastwise.design.schema import Lookups, Schema, missing_cells
 from leastwise.errors import DataError, DivergenceError
 from leastwise.intake.piece import Input, Piece, cut
 from leastwise.intake.target import as_labels, bad_values, refuse_bad_values
+from leastwise.loops.online.state import CENTRE
 from leastwise.losses import loss_for
 from leastwise.model.fitted import Model
 from leastwise.model.growth import add_class, add_levels
@@ -19,7 +20,6 @@ from leastwise.model.stream_result import model_of
 from leastwise.model.stream_start import starting_state
 from leastwise.settings import Settings
 from leastwise.solvers.data import NotFiniteError
-from leastwise.solvers.learner import CENTRE
 from leastwise.tables import Batch, Column, Labels
 
 

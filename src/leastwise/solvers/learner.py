@@ -6,34 +6,35 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block, block_rows
-from leastwise.losses import Loss, Squared, weighted_sum
-from leastwise.solvers.descent import diverged
-
-SQUARED, LOGISTIC, SOFTMAX = range(3)
-# Rows of `Learner.stats`. For a sparse term, SUMS counts its non-zeros.
-CENTRE, SUMS, SQUARES, STEP, PENALTY = STATS = range(5)
-# Entries of `Learner.state`. AGE is the row count that automatic steps and the average go by,
-# HORIZON the weight that the penalty is spread over, BEND the running mean of the loss's
-# curvature, and MULTIPLIER the decay owed by every sparse coefficient.
-(
-    ROWS,
+from leastwise.design.sparse import Sparse
+from leastwise.loops.calls import vector
+from leastwise.loops.online.state import (
     AGE,
-    WEIGHT,
-    HORIZON,
-    SCALED_ROWS,
-    NEXT_REFRESH,
-    BEND,
-    MULTIPLIER,
+    AGEING,
     BATCH_ROWS,
-    BATCH_LEVER,
+    BEND,
+    CENTRE,
+    HORIZON,
+    LARGEST_NORM,
+    LOGISTIC,
     LOSS,
     LOSS_WEIGHT,
-    LARGEST_Y,
-    LARGEST_NORM,
-) = STATE = range(14)
-
-# The first t iterates weigh t to this power in the average, so that early ones are forgotten.
-AGEING = 6
+    MULTIPLIER,
+    PENALTY,
+    ROWS,
+    SOFTMAX,
+    SQUARED,
+    STATE,
+    STATS,
+    STEP,
+    Lot,
+    Plan,
+    Scratch,
+    Terms,
+)
+from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_enough
+from leastwise.losses import Loss, Squared, weighted_sum
+from leastwise.solvers.descent import diverged
 
 _NOTHING = np.empty(0)
 
@@ -83,66 +84,67 @@ class Learner:
         return replace(self, **{name: getattr(self, name).copy() for name in arrays})
 
     def learn(self, block: Block, rule: Rule, order: Array | None = None) -> Array:
-        """Learn from a block: in `order` as part of a fit, or else as the next rows of a stream.
+        """Learn from a block: the rows in `order` for a fit, or else the next rows of a stream.
 
         A stream gets back the scores that each row had before it was learned.
         """
-        from leastwise.solvers import kernel
-
         if self.dense > block.dense.shape[1]:
             pieces = (block if order is None else block.take(order)).pieces(block_rows(self.dense))
             orders = [None if order is None else np.arange(len(piece)) for piece in pieces]
             return np.hstack(
                 [self.learn(p.densified(), rule, o) for p, o in zip(pieces, orders, strict=True)]
             )
-        dense, sparse, edge = np.ascontiguousarray(block.dense), block.sparse, 1 + self.dense
-        data, indices, indptr = _NOTHING, _NOTHING.astype(np.int32), _NOTHING.astype(np.int64)
-        if sparse is not None:
-            data, indices = (
-                np.ascontiguousarray(sparse.data),
-                sparse.indices.astype(np.int32, copy=False),
+        forecasts = self._run(self._unfrozen(block), rule, order)
+        if order is None:
+            weights = rule.loss.weights(block)
+            self.state[LOSS] += weighted_sum(
+                rule.loss.pointwise(forecasts.copy(), block.y)[0], weights
             )
-            indptr = sparse.indptr.astype(np.int64)
-        if len(self.frozen):
-            usable = np.ones(self.coef.shape[1])
-            usable[self.frozen] = 0.0
-            data = data * usable[edge:][indices]
-            if not usable[1:edge].all():
-                dense = np.where(usable[1:edge], dense, self.stats[CENTRE, 1:edge])
-        loss, weights = rule.loss, rule.loss.weights(block)
-        forecasts = np.empty((len(block) if order is None else 0, len(self.coef)))
-        learned = kernel.learn(
-            dense,
-            data,
-            np.ascontiguousarray(indices),
-            indptr,
-            np.ascontiguousarray(block.y, dtype=float),
-            _NOTHING if weights is None else np.ascontiguousarray(weights),
-            np.arange(len(block)) if order is None else order,
-            self.coef,
-            self.lag,
-            self.pending,
-            self.stats,
-            self.state,
-            forecasts,
-            rule.kind,
-            loss.steepest,
-            rule.rate or 0.0,
-            rule.l2,
-            rule.batch_size,
-            rule.intercept,
-            rule.standardize,
-            order is None,
-            self.running_penalty,
+            self.state[LOSS_WEIGHT] += len(block) if weights is None else weights.sum()
+        return forecasts
+
+    def _unfrozen(self, block: Block) -> Block:
+        """The block with nothing to learn in its frozen terms."""
+        if not len(self.frozen):
+            return block
+        dense, sparse, edge = block.dense, block.sparse, 1 + self.dense
+        usable = np.ones(self.coef.shape[1])
+        usable[self.frozen] = 0.0
+        if not usable[1:edge].all():
+            dense = np.where(usable[1:edge], dense, self.stats[CENTRE, 1:edge])
+        if sparse is not None:
+            sparse = sparse.with_data(sparse.data * usable[edge:][sparse.indices])
+        return block.with_terms(dense, sparse)
+
+    def _run(
+        self, block: Block, rule: Rule, order: Array | None, ends_batch: bool = False
+    ) -> Array:
+        from leastwise.loops.online.loop import compiled_loop
+
+        (outputs, width), edge, streaming = self.coef.shape, 1 + self.dense, order is None
+        lot, batched = _lot(block, rule.loss, order), rule.batch_size > 1
+        terms = Terms(self.coef, self.lag, self.pending, self.stats)
+        packed = Terms(*[padded(values[:, 1:edge]) for values in terms])
+        numbers = (rule.kind, rule.loss.steepest, rule.rate or 0.0, rule.l2, rule.batch_size)
+        flags = (rule.intercept, rule.standardize, streaming, self.running_penalty, ends_batch)
+        # An unfinished batch may have touched any term.
+        scratch = Scratch(
+            places(self.dense),
+            padded_zeros(2, self.dense),
+            padded_zeros(outputs, LANES),
+            np.arange(edge, width * batched),
+            np.full(width * batched, self.state[BATCH_ROWS] > 0),
         )
-        if learned < len(block):
+        forecasts = np.empty((outputs, len(block) * streaming))
+        loop = compiled_loop(outputs > 1 or width > edge or batched or rule.rate is not None)
+        parts = (lot, terms, packed, Plan(*numbers, *flags, edge), scratch)
+        learned = loop(tuple(map(tuple, parts)), self.state, forecasts)
+        for values, working in zip(terms, packed, strict=True):
+            values[:, 1:edge] = working.take(scratch.places, axis=1)
+        if learned < len(lot.order):
             assert rule.rate is not None
             raise diverged(rule.rate, self.safe_rate(rule))
-        if order is None:
-            losses = loss.pointwise(forecasts.T.copy(), block.y)[0]
-            self.state[LOSS] += weighted_sum(losses, weights)
-            self.state[LOSS_WEIGHT] += len(block) if weights is None else weights.sum()
-        return forecasts.T
+        return forecasts
 
     def rejuvenate(self) -> None:
         """The task has changed: take longer steps, and let the average forget sooner."""
@@ -156,19 +158,9 @@ class Learner:
         return float(0.5 / (rule.loss.steepest * self.state[LARGEST_NORM] + pull))
 
     def finish_batch(self, rule: Rule) -> None:
-        from leastwise.solvers import kernel
-
         if self.state[BATCH_ROWS]:
-            kernel.flush(
-                self.coef,
-                self.lag,
-                self.pending,
-                self.state,
-                np.arange(self.coef.shape[1]),
-                rule.loss.steepest,
-                rule.l2 / self.state[HORIZON],
-                rule.rate is None,
-                self.dense,
+            self._run(
+                Block(np.empty((0, self.dense)), None, _NOTHING.astype(int)), rule, None, True
             )
 
     def coefficients(self, rule: Rule) -> Array:
@@ -181,3 +173,19 @@ class Learner:
         coef[:, 1 + self.dense :] *= final.state[MULTIPLIER]
         coef[:, 0] -= coef @ self.stats[CENTRE]
         return coef
+
+
+def _lot(block: Block, loss: Loss, order: Array | None) -> Lot:
+    sparse = block.sparse or Sparse(_NOTHING, _NOTHING, _NOTHING, 0)
+    if order is not None:
+        weights = None if block.weights is None else block.weights.take(order)
+        block = replace(block, y=block.y.take(order), weights=weights)
+    return Lot(
+        wide_enough(block.dense),
+        vector(sparse.data),
+        np.ascontiguousarray(sparse.indices, np.int32),
+        sparse.indptr.astype(np.int64),
+        np.arange(len(block)) if order is None else order,
+        vector(block.y),
+        vector(loss.weights(block)),
+    )

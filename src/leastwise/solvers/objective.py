@@ -174,7 +174,7 @@ class Objective:
             source = source.split(max(block_rows(len(coef)), self.data.layout.sparse))
 
         def statistic(block: Block) -> tuple[float, Array, Any]:
-            value, gradient, slope = loss_and_gradient(block, loss, coef, fast)
+            value, gradient, slope = loss_and_gradient(block, loss, coef, fast, grade is not None)
             second = None
             if grade is not None:
                 basis = block if only is None else block.select(only)

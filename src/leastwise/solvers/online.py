@@ -4,9 +4,10 @@ import numpy as np
 
 from leastwise.design.block import Block
 from leastwise.errors import DivergenceError
+from leastwise.loops.online.state import CENTRE, STEP
 from leastwise.solvers.data import NotFiniteError
 from leastwise.solvers.descent import Finish, diverged
-from leastwise.solvers.learner import CENTRE, STEP, Learner, Rule
+from leastwise.solvers.learner import Learner, Rule
 from leastwise.solvers.objective import Largest, Objective
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.sources import LocalSource
@@ -28,8 +29,7 @@ def solve_online(
     start = np.inf if rule.rate is None else objective.value(np.zeros(objective.ridge.shape))
     finish, stop, steps = Finish(objective, tol, start), Stop.STEP_LIMIT, 0
     while steps < max_iter and stop is Stop.STEP_LIMIT:
-        blocks = source.mixed(rng) if shuffle else source.scan()
-        orders = ((b, rng.permutation(len(b)) if shuffle else np.arange(len(b))) for b in blocks)
+        orders = source.mixed(rng) if shuffle else ((b, np.arange(len(b))) for b in source.scan())
         try:
             for block, order in source.threads.ahead(orders) if source.groups > 1 else orders:
                 learner.learn(block, rule, order)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.arrays import Array
 from leastwise.design.block import Block, stack
 from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
@@ -13,7 +14,8 @@ from leastwise.sources.threads import Threads
 MAX_LANES = 32
 # A shuffled block mixes this many runs of rows, spread evenly over the data.
 MIXED_RUNS = 32
-MIXED_ROWS = 8192
+RUN_ROWS = 2**8
+FEW_ROWS = 2**15
 
 
 def _merge_in_place(left: Any, right: Any) -> Any:
@@ -22,6 +24,9 @@ def _merge_in_place(left: Any, right: Any) -> Any:
 
 class LocalSource(Source[Part]):
     """`load(k)` yields the parts of group `k`. Groups form lanes, whatever the thread count."""
+
+    # The one part that all were cut from, if there is one.
+    whole: Part | None = None
 
     def __init__(
         self,
@@ -85,7 +90,10 @@ class LocalSource(Source[Part]):
         if self.window is not None:
             return self.map(lambda part: part, rows=rows)
         parts = [piece for part in self.scan() for piece in part.pieces(rows)]  # type: ignore[attr-defined]
-        return LocalSource.of(parts, self.rows, self.threads)
+        source = LocalSource.of(parts, self.rows, self.threads)
+        if self.is_stored and self.groups == 1:
+            source.whole = self.load(0)[0]
+        return source
 
     def gathered(self: "LocalSource[Block]", rows: int | None = None) -> "LocalSource[Block]":
         blocks = self.run(lambda block: [block])
@@ -101,18 +109,40 @@ class LocalSource(Source[Part]):
         for group in range(self.groups):
             yield from self.load(group)
 
-    def mixed(self: "LocalSource[Block]", rng: np.random.Generator) -> Iterator[Block]:
-        """Every row once, in blocks that each draw on all of the data, so sorted files mix."""
+    def mixed(
+        self: "LocalSource[Block]", rng: np.random.Generator
+    ) -> Iterator[tuple[Block, Array]]:
+        """Every row once: blocks, each with the rows to take from it in turn.
+
+        Each lot draws on all of the data, so that sorted files mix.
+        """
+        whole = self.whole
+        if whole is not None and len(whole) > FEW_ROWS and _is_plain(whole):
+            for runs in _spread(-(-len(whole) // RUN_ROWS), 8 * MIXED_RUNS, rng):
+                # The runs take turns. Each is read in order, which is quick, from a random row.
+                turns = np.add.outer(np.arange(RUN_ROWS), rng.integers(RUN_ROWS, size=len(runs)))
+                turns &= RUN_ROWS - 1
+                turns += rng.permutation(runs) * RUN_ROWS
+                yield whole, turns[turns < len(whole)]
+            return
+        for block in self._stacked_runs(rng):
+            yield block, rng.permutation(len(block))
+
+    def _stacked_runs(self: "LocalSource[Block]", rng: np.random.Generator) -> Iterator[Block]:
         for window in _spread(self.groups, self.window or self.groups, rng):
             blocks = [block for group in window for block in self.load(group)]
-            if sum(map(len, blocks)) <= MIXED_ROWS * 4:
+            if sum(map(len, blocks)) <= FEW_ROWS:
                 yield from [stack(blocks)] if blocks else []
                 continue
-            size = MIXED_ROWS // MIXED_RUNS
-            runs = [(block, start) for block in blocks for start in range(0, len(block), size)]
+            runs = [(block, start) for block in blocks for start in range(0, len(block), RUN_ROWS)]
             for chosen in _spread(len(runs), MIXED_RUNS, rng):
                 picked = (runs[k] for k in chosen)
-                yield stack([b.take(slice(at, min(at + size, len(b)))) for b, at in picked])
+                yield stack([b.take(slice(at, min(at + RUN_ROWS, len(b)))) for b, at in picked])
+
+
+def _is_plain(block: Block) -> bool:
+    """Whether single rows can be read where they lie, with little waste."""
+    return block.sparse is None and block.dense.flags.c_contiguous and block.dense.shape[1] >= 4
 
 
 def _spread(count: int, size: int, rng: np.random.Generator) -> list[list[int]]:

@@ -1,0 +1,146 @@
+"""Passes that read a dense block once, four rows at a time.
+
+Empty `weights` stand for ones. Coefficients and sums have padded rows, without the intercept.
+"""
+
+from math import sqrt
+
+from numba import types
+
+from leastwise.arrays import Array
+from leastwise.loops.jit import FLAG, MATRIX, NUMBER, compiled, given, inlined
+from leastwise.loops.lanes import Lanes, lane, load, repeated, store, total, totals
+from leastwise.loops.losses import is_class, softmax_losses, weighted_losses
+from leastwise.loops.padding import LANES
+from leastwise.loops.rows import Rows, four_of, four_rows, put_four
+
+_VALUES, _ROWS = given(types.f8), given(types.f8, 2)
+
+
+@inlined
+def _starts(x: Array, rows: Rows) -> Rows:
+    last, width = len(x) - 1, x.shape[1]
+    a, b, c, d = rows
+    return a * width, min(b, last) * width, min(c, last) * width, min(d, last) * width
+
+
+@inlined
+def _columns(x: Array, starts: Rows, j: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    j = min(j, x.shape[1] - LANES)
+    a, b, c, d = starts
+    return load(x, a + j), load(x, b + j), load(x, c + j), load(x, d + j)
+
+
+@inlined
+def _score(x: Array, starts: Rows, coef: Array, k: int, pair: bool, scores: Array) -> None:
+    """Output `k` and perhaps the next: two at once need fewer loads for their arithmetic."""
+    p = q = r = s = t = u = v = w = repeated(0.0)
+    for j in range(0, x.shape[1], LANES):
+        a, b, c, d = _columns(x, starts, j)
+        theta = load(coef, k * coef.shape[1] + j)
+        p, q, r, s = p + a * theta, q + b * theta, r + c * theta, s + d * theta
+        if pair:
+            theta = load(coef, (k + 1) * coef.shape[1] + j)
+            t, u, v, w = t + a * theta, u + b * theta, v + c * theta, w + d * theta
+    store(scores, k * LANES, load(scores, k * LANES) + totals(p, q, r, s))
+    if pair:
+        store(scores, (k + 1) * LANES, load(scores, (k + 1) * LANES) + totals(t, u, v, w))
+
+
+@inlined
+def _add_rows(x: Array, starts: Rows, shares: Array, k: int, pair: bool, sums: Array) -> None:
+    """Add the four rows, each times its share, to output `k`'s sums and perhaps the next's."""
+    p, q, r, s = shares[k, 0], shares[k, 1], shares[k, 2], shares[k, 3]
+    t, u, v, w = shares[k + pair, 0], shares[k + pair, 1], shares[k + pair, 2], shares[k + pair, 3]
+    for j in range(0, x.shape[1], LANES):
+        a, b, c, d = _columns(x, starts, j)
+        at = k * sums.shape[1] + j
+        store(sums, at, load(sums, at) + p * a + q * b + r * c + s * d)
+        if pair:
+            at += sums.shape[1]
+            store(sums, at, load(sums, at) + t * a + u * b + v * c + w * d)
+
+
+@compiled(
+    NUMBER(_ROWS, _VALUES, _VALUES, _VALUES, FLAG, _VALUES, _ROWS, MATRIX, MATRIX, MATRIX, MATRIX)
+)
+def gradient(
+    x: Array,
+    y: Array,
+    weights: Array,
+    targets: Array,
+    softmax: bool,
+    intercepts: Array,
+    coef: Array,
+    level: Array,
+    sums: Array,
+    slopes: Array,
+    scores: Array,
+) -> float:
+    """Return the weighted loss. Add its gradient to `sums`, and the intercepts' to `level`.
+
+    `targets` has each logistic output's class. `slopes` is filled unless it is empty.
+    """
+    count, outputs, losses = len(x), len(coef), repeated(0.0)
+    for step in range((count + 3) // 4):
+        rows = four_rows(step, count)
+        starts = _starts(x, rows)
+        for k in range(outputs):
+            store(scores, k * LANES, repeated(intercepts[k]))
+        for k in range(0, outputs - 1, 2):
+            _score(x, starts, coef, k, True, scores)
+        if outputs % 2:
+            _score(x, starts, coef, outputs - 1, False, scores)
+        labels, weight = four_of(y, rows, count), four_of(weights, rows, count)
+        if softmax:
+            losses += weight * softmax_losses(scores, labels)
+        for k in range(outputs):
+            slope = load(scores, k * LANES)
+            if softmax:
+                pull = weight * slope
+            else:
+                wanted = is_class(labels, targets[k]) if len(targets) else labels
+                loss, slope, pull = weighted_losses(not len(targets), slope, wanted, weight)
+                losses += loss
+            if slopes.size:
+                put_four(slopes[k], rows, slope)
+            store(scores, k * LANES, pull)
+            store(level, k * LANES, load(level, k * LANES) + pull)
+        for k in range(0, outputs - 1, 2):
+            _add_rows(x, starts, scores, k, True, sums)
+        if outputs % 2:
+            _add_rows(x, starts, scores, outputs - 1, False, sums)
+    return float(total(losses))
+
+
+@compiled(types.void(_ROWS, _VALUES, MATRIX))
+def column_sums(x: Array, weights: Array, sums: Array) -> None:
+    """Add each column's weighted sum to `sums[0]`, and that of its square to `sums[1]`."""
+    for step in range((len(x) + 3) // 4):
+        rows = four_rows(step, len(x))
+        starts, weight = _starts(x, rows), four_of(weights, rows, len(x))
+        p, q, r, s = lane(weight, 0), lane(weight, 1), lane(weight, 2), lane(weight, 3)
+        for j in range(0, x.shape[1], LANES):
+            a, b, c, d = _columns(x, starts, j)
+            e, f, g, h = p * a, q * b, r * c, s * d
+            store(sums, j, load(sums, j) + (e + f) + (g + h))
+            at = sums.shape[1] + j
+            store(sums, at, load(sums, at) + e * a + f * b + g * c + h * d)
+
+
+@compiled(*(types.i8(_ROWS, _VALUES, types.Array(kind, 2, "C")) for kind in (types.f4, types.f8)))
+def scale_rows(x: Array, weights: Array, scaled: Array) -> int:
+    """Fill `scaled` with each row times the root of its weight, and then that root.
+
+    Rows of no weight are left out. Returns how many there are without them.
+    """
+    width, count = x.shape[1], 0
+    for row in range(len(x)):
+        if len(weights) and weights[row] == 0:
+            continue
+        root = scaled[count, width] = sqrt(weights[row]) if len(weights) else 1.0
+        for j in range(0, width, LANES):
+            at = min(j, width - LANES)
+            store(scaled, count * scaled.shape[1] + at, root * load(x, row * width + at))
+        count += 1
+    return count

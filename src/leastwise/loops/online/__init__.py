@@ -1,0 +1,1 @@
+"""Online descent: its state, and the compiled loop that advances it."""
