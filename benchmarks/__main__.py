@@ -1,8 +1,6 @@
 """Race leastwise against its peers. Needs Linux and the packages in benchmarks/requirements.txt."""
 
 import argparse
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 from benchmarks import display, environment, report, runner
@@ -73,8 +71,7 @@ def main():
     page.paragraph(f"{display.machine()} Seed {options.seed}, scale {options.scale:g}.")
     page.paragraph(runner.RULES)
     summary = []
-    # Spawned, not forked, so that it starts with the allocator's defaults.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as memory_process:
+    with runner.memory_process() as memory_process:
         for race in options.races.values():
             page.heading(f"{race.name}: {race.title}")
             if race.note:

@@ -2,6 +2,9 @@
 
 from functools import partial
 
+import numpy as np
+
+from benchmarks import ways
 from benchmarks.commands import LEASTWISE, Command, compile_bytecode
 from benchmarks.problems import TARGET
 from benchmarks.race import Contestant
@@ -19,8 +22,8 @@ def estimator(problem, **options):
 
 def fit(**options):
     def prepare(problem, _):
-        new = estimator(problem, **options)
-        return lambda: new().fit(problem.X, problem.y, sample_weight=problem.weights)
+        new, [(X, y)] = estimator(problem, **options), ways.calls(problem)
+        return lambda: new().fit(X, y, sample_weight=problem.weights)
 
     return entry("", prepare)
 
@@ -34,14 +37,50 @@ def choose(penalty):
     return entry("", prepare)
 
 
+def _fitted(problem):
+    return FIT.prepare(ways.for_training(problem), None)()
+
+
 def after_fit(method, inputs):
     """Time a fitted model's `method`, on the arguments that `inputs(problem)` gives."""
 
     def prepare(problem, _):
-        model = FIT.prepare(problem, None)()
-        return partial(getattr(model, method), *inputs(problem))
+        return partial(getattr(_fitted(problem), method), *inputs(problem))
 
     return entry(method, prepare)
+
+
+def _predict(problem, _):
+    model, calls = _fitted(problem), ways.calls(problem)
+    return lambda: [model.predict_proba(X) for X, _ in calls]
+
+
+def _evaluate(problem, _):
+    model, calls = _fitted(problem), ways.calls(problem)
+    return lambda: [model.evaluate(X, y) for X, y in calls]
+
+
+def summary(show):
+    def prepare(problem, _):
+        model = _fitted(problem)
+        return lambda: show(model.summary())
+
+    return entry("summary", prepare)
+
+
+def _save(problem, _):
+    return partial(_fitted(problem).save, problem.folder / "leastwise.json")
+
+
+def _saved(problem):
+    save = _save(problem, None)
+    save()
+    return save.args[0]
+
+
+def _report(problem, _):
+    model = FIT.prepare(problem, None)()
+    return partial(model.report, problem.folder / "report.html", problem.X, problem.y)
 
 
 def _fit_with_errors(problem, _):
@@ -56,14 +95,28 @@ def _fit_with_errors(problem, _):
     return fit_and_summarize
 
 
-def _fit_file(problem, _):
-    new = estimator(problem)
-    return lambda: new().fit(problem.path, TARGET)
-
-
 def _partial_fit(problem, _):
-    new = estimator(problem, standardize="auto")
-    return lambda: new().partial_fit(problem.X, problem.y, classes=[0, 1])
+    new, calls = estimator(problem, standardize="auto"), ways.calls(problem)
+
+    def learn():
+        model = new()
+        for X, y in calls:
+            model.partial_fit(X, y, classes=[0, 1])
+        return model
+
+    return learn
+
+
+def apply_command(verb):
+    """`leastwise predict` or `leastwise evaluate`, with a saved model on the problem's file."""
+
+    def prepare(problem, _):
+        compile_bytecode("leastwise")
+        output = problem.folder / "leastwise.csv"
+        flags = ["--out", output] if verb == "predict" else ["--target", TARGET]
+        return Command([LEASTWISE, verb, _saved(problem), problem.path, *flags], output)
+
+    return entry(verb, prepare)
 
 
 def fit_command(path, *flags):
@@ -93,7 +146,11 @@ def _load(path):
 
 FIT = fit()
 FIT_WITH_ERRORS = entry("with summary", _fit_with_errors)
-FIT_FILE = entry("", _fit_file)
+PREDICT = entry("predict_proba", _predict, np.concatenate)
+EVALUATE = entry("evaluate", _evaluate)
+SAVE = entry("save", _save)
+LOAD = entry("load", lambda problem, _: partial(_load, _saved(problem)))
+REPORT = entry("report", _report)
 ONLINE = fit(solver="online", max_iter=1, tol=0, standardize="auto")
 PARTIAL_FIT = entry("partial_fit", _partial_fit)
 FIT_COMMAND = entry("fit", _fit_command, _load)

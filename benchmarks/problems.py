@@ -42,7 +42,10 @@ class Problem:
     l1: float = 0.0
     weights: np.ndarray | None = None
     grid: np.ndarray | None = None  # Candidate penalties, when the job is to choose one.
+    folder: Path | None = None  # For the files that contestants write.
     path: Path | None = None  # The same rows as a file.
+    polars: bool = False  # Whether a table is handed over as a Polars frame.
+    batch: int | None = None  # Rows to a call, if not all.
 
     @property
     def linear(self):

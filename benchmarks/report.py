@@ -42,13 +42,13 @@ def contestants(page, race, results, rows):
 def _comparison(race, name, ours, peer, target, measure="seconds", show=seconds):
     mine = None if ours.failure else getattr(ours, measure)
     theirs = peer and getattr(peer, measure)
-    ratio, outcome = ABSENT, "no result"
+    ratio, outcome = ABSENT, ABSENT if mine and not race.peers else "no result"
     if mine and theirs:
         ratio = f"{theirs / mine:.2f}x"
         outcome = verdict(theirs / mine >= target) if target else ABSENT
     if not ours.failure and not ours.within(race.our_accuracy):
         outcome = f"{verdict(False)}: gap {gap(ours.gap)}"
-    rival = peer.contestant.name if peer else "none qualified"
+    rival = peer.contestant.name if peer else "none qualified" if race.peers else "none"
     return [
         name,
         show(mine),
@@ -79,6 +79,7 @@ def conclusions(page, rows, floors, ours):
     lines = [
         f"{name}: {ratio} against {rival}; target {target}: {outcome}"
         for name, _, rival, _, ratio, target, outcome in rows
+        if outcome != ABSENT or ratio != ABSENT
     ]
     for what, floor in floors.items():
         distance = f"; we take {ours.seconds / floor:.1f} times that" if ours.seconds else ""

@@ -2,7 +2,10 @@
 
 import contextlib
 import math
+import multiprocessing
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.problems import Setting
@@ -28,7 +31,7 @@ RULES = (
 @contextlib.contextmanager
 def built(race, scale, seed):
     with tempfile.TemporaryDirectory(prefix="leastwise-benchmark-") as folder:
-        yield race.recipe(Setting(scale, seed, Path(folder)))
+        yield replace(race.recipe(Setting(scale, seed, Path(folder))), folder=Path(folder))
 
 
 @contextlib.contextmanager
@@ -124,16 +127,28 @@ def sweep(race, problem):
     return results
 
 
+def memory_process():
+    """Spawned, not forked, so that it starts with the allocator's defaults."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def peak(race, contestant, problem, tol=None):
+    """Peak bytes, or None for a failure. Call this in a `memory_process`."""
+    with Worker(race, contestant, problem) as worker, contextlib.suppress(Failure):
+        worker.ask("prepare", tol)
+        return worker.ask("peak")
+    return None
+
+
 def peaks(name, scale, seed, tolerances):
-    """Peak bytes by contestant. Call this in a process that has the allocator's defaults."""
+    """`peak` for each contestant that `tolerances` names."""
     from benchmarks.races import RACES
 
     preload()
-    race, found = RACES[name], {}
+    race = RACES[name]
     with built(race, scale, seed) as problem:
-        for contestant in race.contestants:
-            if contestant.name in tolerances:
-                with Worker(race, contestant, problem) as worker, contextlib.suppress(Failure):
-                    worker.ask("prepare", tolerances[contestant.name])
-                    found[contestant.name] = worker.ask("peak")
-    return found
+        return {
+            contestant.name: peak(race, contestant, problem, tolerances[contestant.name])
+            for contestant in race.contestants
+            if contestant.name in tolerances
+        }

@@ -1,4 +1,4 @@
-"""Fit CSV files larger than the memory budget, race dask-ml, and count passes on Dask."""
+"""Large files, a Dask cluster and its passes, sparse memory, and growth with the rows."""
 
 import argparse
 import shutil
@@ -6,13 +6,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import cluster, display, environment, ours, passes
+from benchmarks import cluster, display, environment, growth, ours, passes
 from benchmarks.problems import Setting, csv_bytes, table, to_arrow
 from benchmarks.worker import describe
 
 MEMORY, PEAK_TARGET = "256MB", 700e6
 GROWTH_TARGET = 1.1  # Time may grow this much faster than the file.
 WARM_UP_ROWS = 50_000
+PARTS = {
+    "cluster": cluster.hold,
+    "passes": passes.show,
+    "sparse": growth.sparse_memory,
+    "growth": growth.times,
+}
 
 
 def write_repeats(path, rows, size):
@@ -75,7 +81,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
     add = parser.add_argument
     add("--sizes", type=gigabytes, default="0.5,5", help="CSV sizes in GB (default: %(default)s)")
-    add("--only", choices=["files", "cluster", "passes"])
+    add("--only", choices=["files", *PARTS])
     add("--scale", type=float, default=1.0, help="multiply the count of distinct rows")
     add("--seed", type=int, default=0)
     add("--markdown", action="store_true", help="print Markdown")
@@ -92,10 +98,9 @@ def main():
         setting = Setting(options.scale, options.seed, Path(folder))
         if options.only in (None, "files"):
             large_files(page, setting, options.sizes)
-        if options.only in (None, "cluster"):
-            cluster.hold(page, setting)
-        if options.only in (None, "passes"):
-            passes.show(page, setting)
+        for name, show in PARTS.items():
+            if options.only in (None, name):
+                show(page, setting)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def _status_bytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-class _Steps:
+class Steps:
     """What a worker can be asked to do."""
 
     def __init__(self, race, contestant, problem):
@@ -105,7 +105,7 @@ class Worker:
     """A context manager; `ask` runs one of the steps above."""
 
     def __init__(self, race, contestant, problem):
-        self._steps = _Steps(race, contestant, problem)
+        self._steps = Steps(race, contestant, problem)
 
     def __enter__(self):
         self._pipe, theirs = multiprocessing.Pipe()

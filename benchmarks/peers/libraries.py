@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
+from benchmarks import ways
 from benchmarks.objective import Coefficients
 from benchmarks.peers.scikit import fitting
-from benchmarks.problems import TARGET
 from benchmarks.race import Contestant
 
 RIVER_ROWS = 10_000
@@ -34,20 +33,20 @@ def glum(tol=1e-2):
     return Contestant("glum", "", prepare, read, tol)
 
 
-def after_parquet(peer):
-    """`peer` on the problem's file, with the reading as part of its time."""
+def handed(peer):
+    """`peer` on the problem's file or Polars frame, with the reading as part of its time."""
 
     def prepare(problem, tol):
         peer.prepare(problem, tol)  # For its imports.
+        [arguments] = ways.calls(problem)
 
-        def read_and_fit():
-            X = pd.read_parquet(problem.path)
-            y = X.pop(TARGET).to_numpy()
+        def fit():
+            X, y = ways.in_memory(*arguments)
             return peer.prepare(replace(problem, X=X, y=y), tol)()
 
-        return read_and_fit
+        return fit
 
-    return replace(peer, method=f"{peer.method} after pandas".strip(), prepare=prepare)
+    return replace(peer, prepare=prepare)
 
 
 def skglm(tol=1e-2):
@@ -99,8 +98,9 @@ def statsmodels(tol=None):
 def _river(problem, _):
     from river.linear_model import LogisticRegression
 
-    rows = [dict(enumerate(row)) for row in np.asarray(problem.X)[:RIVER_ROWS].tolist()]
-    labels = problem.y[:RIVER_ROWS].astype(bool).tolist()
+    count = problem.batch * ways.MOST_CALLS if problem.batch else RIVER_ROWS
+    rows = [dict(enumerate(row)) for row in np.asarray(problem.X)[:count].tolist()]
+    labels = problem.y[:count].astype(bool).tolist()
 
     def learn():
         model = LogisticRegression()

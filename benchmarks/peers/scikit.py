@@ -5,8 +5,10 @@ from functools import partial
 from importlib import import_module
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks import ways
 from benchmarks.environment import cores
 from benchmarks.objective import Coefficients
 from benchmarks.race import Contestant
@@ -83,28 +85,30 @@ def one_vs_rest(solver, tol=1e-2):
     return entry(f"one-vs-rest {solver}", prepare, read, tol)
 
 
+def _encoder(X):
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import OneHotEncoder
+
+    return make_column_transformer(
+        ("passthrough", list(X.select_dtypes("number"))),
+        (OneHotEncoder(feature_name_combiner="{}={}".format), list(X.select_dtypes("category"))),
+        verbose_feature_names_out=False,
+    )
+
+
 def one_hot(peer):
     """`peer` on a table, with the encoding that it needs as part of its time."""
 
     def prepare(problem, tol):
-        from sklearn.compose import make_column_transformer
-        from sklearn.preprocessing import OneHotEncoder
+        from sklearn.pipeline import make_pipeline
 
-        encoder = make_column_transformer(
-            ("passthrough", list(problem.X.select_dtypes("number"))),
-            (
-                OneHotEncoder(feature_name_combiner=lambda column, level: f"{column}={level}"),
-                list(problem.X.select_dtypes("category")),
-            ),
-            verbose_feature_names_out=False,
-        )
-        return lambda: (
-            encoder,
-            peer.prepare(replace(problem, X=encoder.fit_transform(problem.X)), tol)(),
+        encoder = _encoder(problem.X)
+        return lambda: make_pipeline(
+            encoder, peer.prepare(replace(problem, X=encoder.fit_transform(problem.X)), tol)()
         )
 
-    def read(result):
-        encoder, model = result
+    def read(steps):
+        encoder, model = steps
         return Coefficients(model.coef_, model.intercept_, encoder.get_feature_names_out())
 
     return replace(peer, method=f"one-hot, {peer.method}", prepare=prepare, read=read)
@@ -186,33 +190,30 @@ def sgd(*, shuffle):
     return entry("SGDClassifier", prepare)
 
 
-def _fitted(problem):
-    return fitting(_logistic_model(problem, 1e-10, "newton-cholesky"), problem)()
+def _partial_fit(problem, _):
+    from sklearn.linear_model import SGDClassifier
+
+    calls, is_table = ways.calls(problem), isinstance(problem.X, pd.DataFrame)
+    # The encoder cannot learn levels as they come, so it is given them beforehand.
+    encode = _encoder(problem.X).fit(problem.X).transform if is_table else lambda X: X
+
+    def learn():
+        model = SGDClassifier("log_loss", penalty=None, shuffle=False)
+        for call in calls:
+            X, y = ways.in_memory(*call)
+            model.partial_fit(encode(X), y, classes=[0, 1])
+        return model
+
+    return learn
 
 
 def predict_proba(inputs):
     def prepare(problem, _):
-        return partial(_fitted(problem).predict_proba, *inputs(problem))
+        model = logistic("newton-cholesky").prepare(problem, 1e-10)()
+        return partial(model.predict_proba, *inputs(problem))
 
     return entry("predict_proba", prepare)
 
 
-def _metrics(problem, _):
-    from sklearn import metrics
-
-    model = _fitted(problem)
-
-    def evaluate():
-        chance = model.predict_proba(problem.X)[:, 1]
-        # Accuracy, precision and recall all follow from the confusion matrix at no cost.
-        return (
-            metrics.log_loss(problem.y, chance),
-            metrics.roc_auc_score(problem.y, chance),
-            metrics.confusion_matrix(problem.y, chance > 0.5),
-        )
-
-    return evaluate
-
-
 RIDGE_CV = entry("RidgeCV", _ridge_cv, lambda model: _chosen(model, model.alpha_))
-METRICS = entry("metrics", _metrics)
+PARTIAL_FIT = entry("SGDClassifier", _partial_fit)

@@ -1,16 +1,16 @@
 """Each feature that a peer also has, against that peer. The target is 1x."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from benchmarks import objective, ours
 from benchmarks.peers import scikit
-from benchmarks.peers.libraries import after_parquet, glum, liblinear, skglm, statsmodels
+from benchmarks.peers.libraries import glum, handed, liblinear, skglm, statsmodels
 from benchmarks.peers.scikit import lasso, logistic, one_hot, pipeline, ridge
-from benchmarks.problems import altered, as_parquet, dense, largest_l1, table, text
+from benchmarks.problems import altered, as_csv, as_parquet, dense, largest_l1, table, text
 from benchmarks.race import Race
+from benchmarks.races import uses
+from benchmarks.ways import in_polars
 
 
 def weighted(problem, setting):
@@ -26,23 +26,7 @@ def with_holes(problem, setting):
     return {"X": pd.DataFrame(np.where(holes, np.nan, problem.X)).add_prefix("n")}
 
 
-def on_polars(contestant):
-    """The same contestant, handed a Polars frame. The conversion is not timed."""
-
-    def prepare(problem, tol):
-        import polars
-
-        return contestant.prepare(replace(problem, X=polars.from_pandas(problem.X)), tol)
-
-    return replace(contestant, prepare=prepare)
-
-
-def every_row(problem):
-    return [problem.X]
-
-
 TABLE = table(300_000, "binary", levels=(3, 10, 40, 200))
-SCORED = dense(500_000, 30, "binary")
 
 RACES = [
     Race(
@@ -51,22 +35,6 @@ RACES = [
         dense(500, 10, "linear", l2=0.0),
         ours.FIT,
         [statsmodels(), ridge()],
-    ),
-    Race(
-        "predict",
-        "predict_proba, 500k x 30",
-        SCORED,
-        ours.after_fit("predict_proba", every_row),
-        [scikit.predict_proba(every_row)],
-        judge=objective.log_loss,
-    ),
-    Race(
-        "evaluate",
-        "Log loss, AUC and confusion matrix, 500k x 30",
-        SCORED,
-        ours.after_fit("evaluate", lambda problem: [problem.X, problem.y]),
-        [scikit.METRICS],
-        judge=None,
     ),
     Race(
         "weights",
@@ -155,18 +123,15 @@ RACES = [
         judge=objective.squared_error,
     ),
     Race("pandas", "Logistic, pandas frame of 300k rows", TABLE, ours.FIT, [glum()]),
-    Race(
-        "polars",
-        "Logistic, Polars frame of 300k rows",
-        TABLE,
-        on_polars(ours.FIT),
-        [on_polars(glum())],
+    *(
+        Race(
+            name, f"Logistic, {what} of 300k rows", altered(TABLE, way), ours.FIT, [handed(glum())]
+        )
+        for name, what, way in [
+            ("polars", "Polars frame", in_polars),
+            ("parquet", "Parquet file", as_parquet),
+            ("csv", "CSV file", as_csv),
+        ]
     ),
-    Race(
-        "parquet",
-        "Logistic, Parquet file of 300k rows",
-        altered(TABLE, as_parquet),
-        ours.FIT_FILE,
-        [after_parquet(glum())],
-    ),
+    *uses.RACES,
 ]

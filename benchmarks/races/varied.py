@@ -9,6 +9,7 @@ from benchmarks.peers.libraries import glum
 from benchmarks.peers.scikit import logistic, one_hot, ridge
 from benchmarks.problems import altered, dense, diamonds, flights, text
 from benchmarks.race import Race
+from benchmarks.ways import fortran_order, single_precision
 
 
 def sorted_by_target(problem, _):
@@ -19,14 +20,6 @@ def sorted_by_target(problem, _):
 def sorted_by_column(problem, _):
     order = np.argsort(problem.X[:, 0])
     return {"X": problem.X[order], "y": problem.y[order]}
-
-
-def single_precision(problem, _):
-    return {"X": problem.X.astype(np.float32)}
-
-
-def fortran_order(problem, _):
-    return {"X": np.asfortranarray(problem.X)}
 
 
 def in_double_precision(peer):
