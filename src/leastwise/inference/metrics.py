@@ -109,13 +109,13 @@ class Judge:
         for loss, confusion, auc in zip(
             losses, confusions, (np.mean(areas or 0.0), 0.5), strict=True
         ):
-            figures = {
+            figures: dict[str, Any] = {
                 "log_loss": float(loss / total),
                 "accuracy": float(confusion.trace() / total),
+                "auc": float(auc) if areas else None,
             }
-            figures["auc"] = float(auc) if areas else None  # type: ignore[assignment]
             for name, axis in (("precision", 0), ("recall", 1)):
-                figures[name] = self._share(confusion, confusion.sum(axis=axis))  # type: ignore[assignment]
+                figures[name] = self._share(confusion, confusion.sum(axis=axis))
             whole = (np.rint(confusion) == confusion).all()
             both.append(
                 {**figures, "confusion": (confusion.astype(int) if whole else confusion).tolist()}

@@ -1,22 +1,20 @@
 """One pass over the rows: the metrics of them all, and a sample that is small enough to draw."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block
-from leastwise.design.schema import missing_cells
 from leastwise.errors import DataError
 from leastwise.estimators.estimator import Estimator
-from leastwise.inference.metrics import EXACT_RANKS
-from leastwise.intake.piece import Piece, cut, cut_array
-from leastwise.intake.target import as_labels, bad_values, refuse_bad_values
+from leastwise.inference.metrics import EXACT_RANKS, Judge
+from leastwise.intake.piece import Piece
 from leastwise.model import predicting
 from leastwise.model.fitted import Model
-from leastwise.notes import Note, counted, listed
+from leastwise.notes import Note
 from leastwise.sources.source import merge
 
 SAMPLE_ROWS = 100_000
@@ -73,63 +71,19 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
     y = model.target.name if y is None else y
     with predicting.opened_for(model, estimator, X, y, weights) as given:
         total, outputs = given.pieces.rows, len(model.coef)
-        if not total:
-            raise DataError("There are no rows to plot.")
-        target, gaps_allowed = replace(model.target, name=given.target), given.table is not None
-        if target.classes is None:
-            target.type = given.target_type
         judge = model.judge(ranks=outputs == 1 or total * outputs <= EXACT_RANKS)
-        share, seed = min(SAMPLE_ROWS, SAMPLE_SCORES // outputs) / total, estimator.seed
-
-        def statistic(piece: Piece) -> tuple[Any, ...]:
-            assert piece.y is not None
-            if bad := bad_values(piece, gaps_allowed):
-                return bad, [], None, 0, None, None
-            scores, unknown = predicting.score_piece(model, piece)
-            y, known = target.encode(piece.y), ~missing_cells(piece.y)
-            unlabelled = piece.rows - int(np.count_nonzero(known))
-            weight = np.ones(piece.rows) if piece.weights is None else piece.weights
-            known &= weight > 0
-            if target.classes is not None and len(strange := np.flatnonzero(known & (y < 0))):
-                name = as_labels(cut(piece.y, strange[:1]))  # type: ignore[arg-type]
-                first = piece.start + int(strange[0]), name.levels[name.codes[0]]
-                return [], [first], None, 0, None, None
-            draw = np.random.default_rng([seed, piece.start]).random(piece.rows)
-            columns = [draw[None], y[None], weight[None], scores, _features(model, piece)]
-
-            def part(rows: Array) -> tuple[Any, ...] | None:
-                if not rows.any():
-                    return None
-                tally = judge.tally(scores[:, rows], y[rows], cut_array(piece.weights, rows))
-                drawn, live = rows & (draw < share), weight * rows
-                sums = np.array([live.sum(), *(scores @ live)])
-                return tally, sums, [np.vstack([column[:, drawn] for column in columns])]
-
-            # A fit drops rows with gaps, so they are kept apart until it is known whose these are.
-            gaps = np.logical_or.reduce([np.zeros(piece.rows, bool), *unknown.values()])
-            found = predicting.stand_ins(piece, unknown)
-            return [], [], found, unlabelled, part(known & ~gaps), part(known & gaps)
-
-        bad, strange, found, unlabelled, complete, patched = given.pieces.run(statistic)
-        refuse_bad_values(bad, target.name, given.locate)
-        if strange and target.classes is not None:
-            raise DataError(
-                f"The target is {strange[0][1]!r} in {given.locate(strange[0][0])}, but the "
-                f"model's classes are {listed(map(repr, target.classes.tolist()))}."
-            )
-        if complete is None and patched is None:
-            raise DataError("There are no rows to plot: none has both a target and a weight.")
+        share = min(SAMPLE_ROWS, SAMPLE_SCORES // outputs) / max(total, 1)
+        measure = partial(_measure, model, judge, share, estimator.seed)
+        (complete, patched), _, notes = predicting.measure_labelled(
+            model, given, estimator.missing, measure
+        )
         is_training = complete is not None and _is_training(
             model, complete[0], complete[1], weights is None
         )
-        notes = []
-        if not is_training:
-            complete = merge(complete, patched)
-            notes = predicting.table_notes(given, model)
-            notes += predicting.stand_in_notes(found, model, estimator.missing, given.locate)
-            if unlabelled:
-                message = f"Left out {counted(unlabelled, 'row')} with no {target.name!r}."
-                notes.append(Note("rows_dropped", message, (target.name,)))
+    if is_training:
+        notes = []  # The model's own notes say what became of these rows.
+    else:
+        complete = merge(complete, patched)
     tally, _, samples = complete
     sample = np.hstack(samples)
     if not sample.shape[1]:
@@ -139,6 +93,30 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
     return Scored(
         model, tally[0], tally, is_training, notes, sample[0], sample[1], scores, features
     )
+
+
+def _measure(
+    model: Model, judge: Judge, share: float, seed: int, labelled: predicting.Labelled
+) -> tuple[Any, Any]:
+    """A tally, weighted sums and a sample: of the complete rows, and of those with gaps.
+
+    A fit drops rows with gaps, so they are kept apart until it is known whose rows these are.
+    """
+    piece, scores, y, usable, unknown = labelled
+    weight = np.ones(piece.rows) if piece.weights is None else piece.weights
+    draw = np.random.default_rng([seed, piece.start]).random(piece.rows)
+    columns = [draw[None], y[None], weight[None], scores, _features(model, piece)]
+
+    def part(rows: Array) -> tuple[Any, ...] | None:
+        if not rows.any():
+            return None
+        drawn, live = rows & (draw < share), weight * rows
+        sums = np.array([live.sum(), *(scores @ live)])
+        sample = np.vstack([column[:, drawn] for column in columns])
+        return labelled.tally(judge, rows), sums, [sample]
+
+    gaps = np.logical_or.reduce([np.zeros(piece.rows, bool), *unknown.values()])
+    return part(usable & ~gaps), part(usable & gaps)
 
 
 def _features(model: Model, piece: Piece) -> Array:
