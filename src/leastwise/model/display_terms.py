@@ -1,5 +1,6 @@
 """The table of coefficients in a summary."""
 
+from heapq import nlargest
 from itertools import groupby
 from math import floor, log10
 from typing import Any
@@ -53,7 +54,7 @@ def _largest(terms: list[Term], count: int) -> list[Term]:
     def size(term: Term) -> float:
         return abs(term["standardized"] or 0.0) if _is_slope(term) else float("inf")
 
-    return sorted(terms, key=size, reverse=True)[:count]
+    return nlargest(count, terms, key=size)
 
 
 def _headings(summary: dict[str, Any], by_class: list[list[Term]]) -> dict[int, str]:

@@ -19,18 +19,54 @@ from leastwise.intake.target import Target, label_array
 from leastwise.limits import MAX_CLASSES, MAX_DEGREE, MAX_MODEL_BYTES, MAX_PRODUCT_TERMS
 from leastwise.loops.online.state import STATE, STATS
 from leastwise.model.fitted import Model, Online, Record
+from leastwise.model.saved_values import (
+    array,
+    check_nesting,
+    count,
+    optional_array,
+    packed,
+    term_positions,
+    typed,
+)
 from leastwise.model.summary import Summary, strict_json
 from leastwise.notes import Note
 from leastwise.solvers.learner import Learner
 from leastwise.tables import ColumnType, atomic_output
 
-FORMAT = 1
+FORMAT = 2
 MAX_NESTING = 16
 
 _LABEL = (str, int, float, bool)
+# The attributes of a model that are saved as they are.
+_PLAIN = (
+    "terms",
+    "user_coef",
+    "coef",
+    "deviation",
+    "typical",
+    "standardize",
+    "multiclass",
+    "positive",
+    "zero_based",
+    "parameters",
+)
 
 
 def save_model(model: Model, path: str | os.PathLike[str], inputs: Any = ()) -> None:
+    saved = strict_json(packed(_contents(model)))
+    saved["checksum"] = _checksum(saved)
+    lines = [
+        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in saved.items()
+    ]
+    text = ",\n".join(lines).encode()
+    parts = [b"{\n", text, b"\n}\n"]
+    if sum(map(len, parts)) > MAX_MODEL_BYTES:
+        raise DataError(f"The model file would pass the limit of {MAX_MODEL_BYTES:,} bytes.")
+    with atomic_output(path, inputs) as file:
+        file.writelines(parts)
+
+
+def _contents(model: Model) -> dict[str, Any]:
     schema, basis, classes = model.schema, model.basis, model.target.classes
     labels = [
         *([] if classes is None else classes.tolist()),
@@ -53,53 +89,28 @@ def save_model(model: Model, path: str | os.PathLike[str], inputs: Any = ()) -> 
             for name, kind in schema.columns.items()
         ]
     online = model.online and {**vars(model.online), "learner": vars(model.online.learner)}
-    saved = strict_json(
-        {
-            "format": FORMAT,
-            "model": "linear" if classes is None else "logistic",
-            "target": {
-                "name": model.target.name,
-                "type": model.target.type.to_dict(),
-                "classes": classes,
-                "dtype": _dtype_name(classes),
-            },
-            "columns": columns,
-            "numeric": schema.numeric,
-            "degree": schema.degree,
-            "means": schema.means,
-            "basis": {"origin": basis.origin, "unit": basis.unit, "shift_first": basis.shift_first},
-            **{name: getattr(model, name) for name in _PLAIN},
-            "scales": vars(model.scales),
-            "summary": {
-                **vars(model.record),
-                "notes": [asdict(note) for note in model.record.notes],
-            },
-            "online": online,
-        }
-    )
-    saved["checksum"] = _checksum(saved)
-    lines = (
-        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in saved.items()
-    )
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    if len(text) > MAX_MODEL_BYTES:
-        raise DataError(f"The model file would pass the limit of {MAX_MODEL_BYTES:,} bytes.")
-    with atomic_output(path, inputs) as file:
-        file.write(text.encode())
-
-
-_PLAIN = (
-    "terms",
-    "user_coef",
-    "coef",
-    "deviation",
-    "typical",
-    "standardize",
-    "multiclass",
-    "positive",
-    "zero_based",
-    "parameters",
-)
+    return {
+        "format": FORMAT,
+        "model": "linear" if classes is None else "logistic",
+        "target": {
+            "name": model.target.name,
+            "type": model.target.type.to_dict(),
+            "classes": None if classes is None else classes.tolist(),
+            "dtype": _dtype_name(classes),
+        },
+        "columns": columns,
+        "numeric": schema.numeric,
+        "degree": schema.degree,
+        "means": schema.means,
+        "basis": {"origin": basis.origin, "unit": basis.unit, "shift_first": basis.shift_first},
+        **{name: getattr(model, name) for name in _PLAIN},
+        "scales": vars(model.scales),
+        "summary": {
+            **vars(model.record),
+            "notes": [asdict(note) for note in model.record.notes],
+        },
+        "online": online,
+    }
 
 
 def _dtype_name(classes: Array | None) -> str | None:
@@ -139,7 +150,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             f"format {FORMAT}. Upgrade leastwise."
         )
     try:
-        _check_nesting(saved, MAX_NESTING)
+        check_nesting(saved, MAX_NESTING)
         if saved.pop("checksum") != _checksum(saved):
             raise ValueError("its contents do not match its checksum")
         model = _model(saved)
@@ -151,78 +162,36 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def _check_nesting(value: Any, depth: int) -> None:
-    if not depth:
-        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
-    for item in value.values() if isinstance(value, dict) else value:
-        if isinstance(item, dict | list):
-            _check_nesting(item, depth - 1)
-
-
-def _typed(value: Any, *kinds: type | None) -> Any:
-    if type(value) not in kinds and not (value is None and None in kinds):
-        raise TypeError(f"{str(value)[:40]!r} is of the wrong type")
-    return value
-
-
-def _count(value: Any, low: int, high: float) -> int:
-    if not low <= _typed(value, int) <= high:
-        raise ValueError(f"{value} is out of range")
-    return int(value)
-
-
-def _array(value: Any, *shape: int | None, gaps: bool = False) -> Array:
-    array = np.array(_typed(value, list), dtype=float)
-    if array.ndim != len(shape) or any(
-        n not in (None, m) for n, m in zip(shape, array.shape, strict=True)
-    ):
-        raise ValueError(f"an array has shape {array.shape}, not {shape}")
-    if not (gaps or np.isfinite(array).all()):
-        raise ValueError("an array holds a value that is not a finite number")
-    return array
-
-
-def _optional(value: Any, *shape: int | None, gaps: bool = False) -> Array | None:
-    return None if value is None else _array(value, *shape, gaps=gaps)
-
-
-def _terms(value: Any, width: int) -> Array:
-    terms = np.array([_count(term, 0, width - 1) for term in _typed(value, list)], np.intp)
-    if len(np.unique(terms)) < len(terms) or (terms[1:] == 0).any():
-        raise ValueError("the terms are out of order")
-    return terms
-
-
 def _schema(saved: dict[str, Any]) -> Schema:
     schema = Schema(
-        _count(saved["numeric"], 0, len(saved["deviation"])),
-        degree=_count(saved["degree"], 1, MAX_DEGREE),
+        count(saved["numeric"], 0, len(array(saved["deviation"], None, gaps=True))),
+        degree=count(saved["degree"], 1, MAX_DEGREE),
     )
-    _count(product_count(schema.numeric, schema.degree), 0, MAX_PRODUCT_TERMS)
+    count(product_count(schema.numeric, schema.degree), 0, MAX_PRODUCT_TERMS)
     if saved["columns"] is None:
         return schema
-    schema.columns, schema.means = {}, _array(saved["means"], schema.numeric)
-    for column in _typed(saved["columns"], list):
-        name, kind = _typed(column["name"], str), ColumnType.from_dict(column["type"])
+    schema.columns, schema.means = {}, array(saved["means"], schema.numeric)
+    for column in typed(saved["columns"], list):
+        name, kind = typed(column["name"], str), ColumnType.from_dict(column["type"])
         if name in schema.columns or kind.kind == "text":
             raise ValueError(f"column {name!r} is not valid")
         schema.columns[name] = kind
         if kind.kind == "category":
             schema.levels[name] = [
-                _typed(level, *_LABEL, None) for level in _typed(column["levels"], list)
+                typed(level, *_LABEL, None) for level in typed(column["levels"], list)
             ]
-            _count(len(schema.levels[name]), 1, len(set(schema.levels[name])))
+            count(len(schema.levels[name]), 1, len(set(schema.levels[name])))
         elif column["filled"]:
             schema.filled.append(name)
-    _count(schema.column_count, len(schema.columns), len(schema.columns))
+    count(schema.column_count, len(schema.columns), len(schema.columns))
     return schema
 
 
 def _target(saved: dict[str, Any]) -> Target:
-    target = Target(_typed(saved["name"], str), ColumnType.from_dict(saved["type"]))
+    target = Target(typed(saved["name"], str), ColumnType.from_dict(saved["type"]))
     if saved["classes"] is not None:
-        labels = [_typed(label, *_LABEL) for label in _typed(saved["classes"], list)]
-        _count(len(labels), 1, min(len(set(labels)), MAX_CLASSES))
+        labels = [typed(label, *_LABEL) for label in typed(saved["classes"], list)]
+        count(len(labels), 1, min(len(set(labels)), MAX_CLASSES))
         if saved["dtype"] not in (
             None,
             "bool",
@@ -237,34 +206,32 @@ def _target(saved: dict[str, Any]) -> Target:
 def _record(saved: dict[str, Any], outputs: int, width: int) -> Record:
     record = Record(**saved)
     for name in ("rows", "rows_used", "steps"):
-        _count(getattr(record, name), 0, 2**63)
-    record.l2, record.l1 = _array([record.l2, record.l1], 2).tolist()
-    _typed(record.converged, bool), _typed(record.contrasts, bool), _typed(record.solver, str)
-    for value in _typed(record.stats, dict).values():
-        _typed(value, int, float, None)
-    _array(record.history["cost"], None, gaps=True)
+        count(getattr(record, name), 0, 2**63)
+    record.l2, record.l1 = array([record.l2, record.l1], 2).tolist()
+    typed(record.converged, bool), typed(record.contrasts, bool), typed(record.solver, str)
+    for value in typed(record.stats, dict).values():
+        typed(value, int, float, None)
+    array(record.history["cost"], None, gaps=True)
     record.notes = [
         Note(
-            _typed(n["kind"], str),
-            _typed(n["message"], str),
-            tuple(_typed(t, str) for t in n["terms"]),
+            typed(n["kind"], str),
+            typed(n["message"], str),
+            tuple(typed(t, str) for t in n["terms"]),
             bool(n["warns"]),
         )
-        for n in _typed(saved["notes"], list)
+        for n in typed(saved["notes"], list)
     ]
-    record.errors = _optional(record.errors, outputs, width, gaps=True)
-    record.explained = _optional(record.explained, None)
+    record.errors = optional_array(record.errors, outputs, width, gaps=True)
+    record.explained = optional_array(record.explained, None)
     if (results := record.cv_results) is not None:
-        count = len(results["l2"])
+        size = len(array(results["l2"], None, gaps=True))
         record.cv_results = {
             **{
-                key: _array(results[key], count, gaps=True)
+                key: array(results[key], size, gaps=True)
                 for key in ("l2", "l1", "mean_score", "standard_error")
             },
-            "fold_scores": _array(results["fold_scores"], count, None, gaps=True),
-            "path": {
-                name: _array(path, count, gaps=True) for name, path in results["path"].items()
-            },
+            "fold_scores": array(results["fold_scores"], size, None, gaps=True),
+            "path": {name: array(path, size, gaps=True) for name, path in results["path"].items()},
         }
     return record
 
@@ -278,17 +245,17 @@ def _online(saved: dict[str, Any], outputs: int, schema: Schema) -> Online:
     ):
         raise ValueError("the online state does not fit the columns")
     learner = Learner(
-        _array(state["coef"], outputs, width),
-        _array(state["lag"], outputs, width),
-        _array(state["pending"], outputs, width),
-        _array(state["stats"], len(STATS), width),
-        _array(state["state"], len(STATE)),
-        _typed(state["dense"], int),
-        _terms(state["frozen"], width),
-        _typed(state["running_penalty"], bool),
+        array(state["coef"], outputs, width),
+        array(state["lag"], outputs, width),
+        array(state["pending"], outputs, width),
+        array(state["stats"], len(STATS), width),
+        array(state["state"], len(STATE)),
+        typed(state["dense"], int),
+        term_positions(state["frozen"], width),
+        typed(state["running_penalty"], bool),
     )
     return Online(
-        learner, _typed(saved["auto"], bool), float(saved["l2"]), _typed(saved["batch_size"], int)
+        learner, typed(saved["auto"], bool), float(saved["l2"]), typed(saved["batch_size"], int)
     )
 
 
@@ -296,31 +263,31 @@ def _model(saved: dict[str, Any]) -> Model:
     schema, target, given = _schema(saved), _target(saved["target"]), saved["scales"]
     width, classes = schema.width, target.class_count
     outputs = classes if classes > 2 else 1
-    origin, unit = (_optional(saved["basis"][name], width) for name in ("origin", "unit"))
-    shift_first = _typed(saved["basis"]["shift_first"], bool)
+    origin, unit = (optional_array(saved["basis"][name], width) for name in ("origin", "unit"))
+    shift_first = typed(saved["basis"]["shift_first"], bool)
     if (unit is not None and (unit <= 0).any()) or (shift_first and origin is None):
         raise ValueError("the basis is not valid")
-    arrays = {field.name: _array(given[field.name], width) for field in fields(Scales)[2:]}
+    arrays = {field.name: array(given[field.name], width) for field in fields(Scales)[2:]}
     arrays["indicator"] = arrays["indicator"].astype(bool)
     if saved["multiclass"] not in ("softmax", "ovr") or not len(
-        terms := _terms(saved["terms"], width)
+        terms := term_positions(saved["terms"], width)
     ):
         raise ValueError("the kind of model is not valid")
     return Model(
         schema,
         Basis(schema.numeric, schema.degree, origin, unit, shift_first, schema.first_product),
         target,
-        _array(saved["coef"], outputs, width),
-        _array(saved["user_coef"], outputs, width),
+        array(saved["coef"], outputs, width),
+        array(saved["user_coef"], outputs, width),
         terms,
-        Scales(_count(given["rows"], 1, 2**63), float(_array([given["total"]], 1)[0]), **arrays),
-        _array(saved["deviation"], width, gaps=True),
-        _array(saved["typical"], max(classes, 1)),
+        Scales(count(given["rows"], 1, 2**63), float(array([given["total"]], 1)[0]), **arrays),
+        array(saved["deviation"], width, gaps=True),
+        array(saved["typical"], max(classes, 1)),
         _record(saved["summary"], outputs, width),
-        _typed(saved["standardize"], bool),
+        typed(saved["standardize"], bool),
         saved["multiclass"],
-        _count(saved["positive"], 0, max(classes - 1, 1) if classes != 1 else 0),
-        _typed(saved["zero_based"], bool, None),
+        count(saved["positive"], 0, max(classes - 1, 1) if classes != 1 else 0),
+        typed(saved["zero_based"], bool, None),
         (saved["online"] and _online(saved["online"], outputs, schema)) or None,
-        _typed(saved["parameters"], dict),
+        typed(saved["parameters"], dict),
     )

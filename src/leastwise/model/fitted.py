@@ -84,6 +84,19 @@ class Model:
         """The reported terms other than the intercept."""
         return self.terms[int(self.has_intercept) :]
 
+    @property
+    def selected(self) -> Array:
+        """The slopes that are not 0 for every output."""
+        kept: Array = self.slopes[self.coef[:, self.slopes].any(axis=0)]
+        return kept
+
+    @property
+    def baselines(self) -> Array:
+        """The levels that are not reported, as the others are measured against them."""
+        unreported = np.ones(self.schema.width, bool)
+        unreported[: self.schema.first_level] = unreported[self.terms] = False
+        return np.flatnonzero(unreported)
+
     @cached_property
     def lookups(self) -> Lookups:
         return Lookups(self.schema.columns, self.schema.levels)

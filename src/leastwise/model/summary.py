@@ -1,5 +1,6 @@
 """The summary of a fit. It is worked out on first request, so a fit does not pay for it."""
 
+from itertools import chain, repeat
 from math import isfinite
 from typing import Any
 
@@ -12,9 +13,13 @@ from leastwise.model.fitted import Model
 
 def strict_json(value: Any) -> Any:
     """Plain lists, dicts and scalars, with None for NaN and infinity."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, np.ndarray):
-        finite = value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all())
-        return value.tolist() if finite else strict_json(value.tolist())
+        if value.dtype.kind not in "biuf":
+            return strict_json(value.tolist())
+        finite = np.isfinite(value)
+        return (value if finite.all() else np.where(finite, value, np.array(None))).tolist()
     if isinstance(value, dict):
         return {key: strict_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -34,7 +39,10 @@ class Summary:
         """The whole summary, fit for strict JSON. A figure that does not apply is None."""
         model, record = self._model, self._model.record
         classes = None if model.target.classes is None else model.target.classes.tolist()
-        columns = {key: strict_json(values) for key, values in self._columns.items()}
+        columns = {
+            key: values if isinstance(values, list) else strict_json(values)
+            for key, values in self._columns.items()
+        }
         summary = {
             "model": "linear" if classes is None else "logistic",
             "target": model.target.name,
@@ -61,9 +69,8 @@ class Summary:
             "held_out": record.held_out,
             "notes": [note.to_dict() for note in record.notes],
         }
-        terms = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
+        rows = zip(*columns.values(), strict=True)
+        terms = list(map(dict, map(zip, repeat(tuple(columns)), rows)))
         return {**strict_json(summary), "terms": terms}
 
     def to_frame(self) -> Any:
@@ -85,19 +92,17 @@ class Summary:
         return summary_html(self.to_dict())
 
     def _baseline_levels(self) -> dict[str, Any]:
-        schema, reported = self._model.schema, set(self._model.terms.tolist())
+        schema = self._model.schema
         return {
             name: schema.levels[name][term - span.start]
+            for term in self._model.baselines.tolist()
             for name, span in schema.spans.items()
-            for term in span
-            if term not in reported
+            if term in span
         }
 
     def _selected(self) -> list[str] | None:
         model = self._model
-        if not model.record.l1:
-            return None
-        return list(model.schema.names_of(model.slopes[model.coef[:, model.slopes].any(axis=0)]))
+        return list(model.schema.names_of(model.selected)) if model.record.l1 else None
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
@@ -118,7 +123,7 @@ class Summary:
             p, reach = self._tails(statistic)
             columns = {
                 "name": list(model.schema.names_of(terms)) * len(labels),
-                "class": [label for label in labels for _ in terms],
+                "class": list(chain.from_iterable([label] * len(terms) for label in labels)),
                 "coef": coef,
                 "se": errors,
                 "statistic": statistic,

@@ -146,15 +146,8 @@ def _term_notes(model: Model, summary: dict[str, Any], shown: int) -> list[str]:
         )
     if summary["baseline_class"] is not None:
         notes.append(f"Each class is compared with {quoted(summary['baseline_class'])}.")
-    reported = set(model.terms.tolist())
-    baselines = [
-        quoted(model.schema.term_names[term])
-        for span in model.schema.spans.values()
-        for term in span
-        if term not in reported
-    ]
-    if baselines:
-        notes.append(f"Levels are compared with {listed(baselines)}.")
+    if baselines := model.schema.names_of(model.baselines):
+        notes.append(f"Levels are compared with {listed(map(quoted, baselines))}.")
     if model.record.errors is None:
         notes.append("Standard errors and p-values would not be valid for this fit.")
     return notes
@@ -168,8 +161,7 @@ def fit_facts(model: Model) -> list[tuple[str, str]]:
     facts += [("Standardized", "yes" if model.standardize else "no")]
     facts += [("Terms", f"{len(model.terms):,}")]
     if record.l1:
-        kept = np.count_nonzero(model.coef[:, model.slopes].any(axis=0))
-        facts.append(("Terms that l1 kept", f"{kept:,}"))
+        facts.append(("Terms that l1 kept", f"{len(model.selected):,}"))
     return facts + [
         (title, _precise(value))
         for key, title in _STATISTICS.items()
