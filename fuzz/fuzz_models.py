@@ -1,27 +1,19 @@
-"""Mutate saved models at random: loading and using one must end in a result or a DataError.
+"""Mutate saved models at random: loading and using one must end in a result or a DataError."""
 
-    python fuzz/fuzz_models.py --seconds 600 --seed 0
-
-Each case follows from its number, so `--seed N --cases 1` repeats case N.
-"""
-
-import argparse
 import contextlib
 import copy
-import faulthandler
 import hashlib
-import itertools
 import json
-import random
 import sys
 import tempfile
-import time
-import traceback
 import warnings
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+from driver import fuzz, mutated
 from scipy import sparse
 
 from leastwise import (
@@ -32,17 +24,17 @@ from leastwise import (
     LogisticRegression,
     load,
 )
+from leastwise.model import saved_values
 
 VALUES = [
     *(None, True, False, 0, 1, 2, 3, -1, 31, 10**6, 2**63, 10**400),
     *(0.0, 0.5, -1.5, 1e308, -1e308, 5e-324, float("nan"), float("inf")),
     *("", "1", "x0", "age", "cv", "auto", "ovr", "stream", "\x1b[2J", "\ud800", "[/b]", "w" * 3000),
-    *("number", "category", "date", "text", "bool", "float16", "uint8"),
+    *("number", "category", "date", "text", "bool", "float16", "uint8", "<f8", "<i8", "|u1"),
     *([], [[]], [None], [0], ["a"], [[1, 2], [3]], {}, {"a": 1}),
 ]
 TOKENS = [*'{}[],:"\\-.e0 \0', "null", "NaN", "1e999", "9" * 5000, "[" * 2000, "\ufeff"]
 PARAMETERS = sorted(LogisticRegression().get_params())
-SLOW_SECONDS = 10
 
 
 def make_models(folder):
@@ -79,20 +71,12 @@ def make_models(folder):
     ]
     models = []
     for fit, data, y in fits:
-        fit(data, y).save(folder / "model.json")
-        models.append(((folder / "model.json").read_bytes(), data[:12], y[:12]))
+        model = fit(data, y)
+        for longest in (saved_values.LONGEST_SPELLED, 2):  # As it is, and with its arrays packed.
+            with mock.patch.object(saved_values, "LONGEST_SPELLED", longest):
+                model.save(folder / "model.json")
+            models.append(((folder / "model.json").read_bytes(), data[:12], y[:12]))
     return models
-
-
-def mutate_bytes(rng, data):
-    data = bytearray(data)
-    for _ in range(rng.choice([1, 1, 2, 6])):
-        start, other = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
-        patch = rng.choice(
-            [b"", rng.randbytes(1), rng.choice(TOKENS).encode(), data[other : other + 30]]
-        )
-        data[start : start + rng.choice([0, 1, 1, 5, 10**6])] = patch
-    return bytes(data)
 
 
 def pick(rng, node):
@@ -136,7 +120,7 @@ def signed(saved):
 
 def damage(rng, text, donor):
     if rng.random() < 0.25:
-        text = mutate_bytes(rng, text)
+        text = mutated(rng, text, TOKENS, edits=[1, 1, 2, 6], cuts=[0, 1, 1, 5, 10**6])
         with contextlib.suppress(ValueError, RecursionError, AttributeError, TypeError):
             return signed(json.loads(text)) if rng.random() < 0.8 else text
         return text
@@ -146,15 +130,14 @@ def damage(rng, text, donor):
     return signed(saved)
 
 
-def run_case(rng, models, folder):
-    """Whether the damaged model loaded."""
+def run_case(models, rng, folder):
     text, X, y = rng.choice(models)
     path = folder / "case.json"
     path.write_bytes(damage(rng, text, rng.choice(models)[0]))
     try:
         model = load(path)
     except DataError:
-        return False
+        return "refused"
     summary = model.summary()
     uses = [
         lambda: model.predict(X),
@@ -169,38 +152,13 @@ def run_case(rng, models, folder):
     for use in uses:
         with contextlib.suppress(DataError, DivergenceError):
             use()
-    return True
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--seed", type=int, default=0, help="the number of the first case")
-    parser.add_argument("--cases", type=int, help="stop after this many")
-    arguments = parser.parse_args()
-    faulthandler.enable()
-    warnings.simplefilter("ignore", FitWarning)
-    # Coefficients near 1e308 are valid, and overflow harmlessly.
-    np.seterr(all="ignore")
-    places, cases, loaded = set(), 0, 0
-    with tempfile.TemporaryDirectory() as folder:
-        models = make_models(Path(folder))
-        deadline = time.monotonic() + arguments.seconds
-        for case in itertools.islice(itertools.count(arguments.seed), arguments.cases):
-            if (started := time.monotonic()) > deadline:
-                break
-            cases += 1
-            try:
-                loaded += run_case(random.Random(case), models, Path(folder))
-                assert time.monotonic() - started < SLOW_SECONDS, "too slow"
-            except Exception as error:
-                frame = traceback.extract_tb(error.__traceback__)[-1]
-                if (place := (frame.filename, frame.lineno)) not in places:
-                    places.add(place)
-                    print(f"case {case}:", *traceback.format_exception(error, limit=-4), flush=True)
-    print(f"{cases} cases, {loaded} loaded, {len(places)} distinct failures")
-    return bool(places)
+    return "loaded"
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    warnings.simplefilter("ignore", FitWarning)
+    # Coefficients near 1e308 are valid, and overflow harmlessly.
+    np.seterr(all="ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        models = make_models(Path(folder))
+    sys.exit(fuzz(__doc__, partial(run_case, models)))

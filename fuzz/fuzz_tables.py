@@ -1,29 +1,18 @@
-"""Mutate small files at random: every reader must end in a result or a DataError.
+"""Mutate small files at random: every reader must end in a result or a DataError."""
 
-    python fuzz/fuzz_tables.py --seconds 600 --seed 0
-
-Each case follows from its number, so `--seed N --cases 1` repeats case N.
-"""
-
-import argparse
 import contextlib
 import csv
 import datetime as dt
 import gzip
 import io
-import itertools
-import random
 import sys
-import tempfile
-import time
-import traceback
 import warnings
 import zipfile
-from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from driver import fuzz, mutated
 
 from leastwise.errors import DataError
 from leastwise.tables import (
@@ -64,7 +53,6 @@ OPTIONS = {
 }
 # A DataError made from one of these would hide a fault of ours.
 OUR_FAULTS = (AssertionError, AttributeError, IndexError, KeyError, TypeError, RuntimeWarning)
-SLOW_SECONDS = 10
 
 
 def make_rows(rng):
@@ -113,15 +101,8 @@ def make_svmlight(rng):
 
 
 def mutate(rng, data, in_place=False):
-    data = bytearray(data)
-    for _ in range(rng.choice([0, 0, 1, 1, 2, 6])):
-        start = rng.randrange(len(data) + 1)
-        other = rng.randrange(len(data) + 1)
-        patch = rng.choice(
-            [b"", rng.randbytes(1), rng.choice(TOKENS).encode(), data[other : other + 30]]
-        )
-        data[start : start + (len(patch) if in_place else rng.choice([0, 0, 1, 5]))] = patch
-    return bytes(data)
+    cuts = [None] if in_place else [0, 0, 1, 5]
+    return mutated(rng, data, TOKENS, edits=[0, 0, 1, 1, 2, 6], cuts=cuts)
 
 
 def check_batches(batches, types):
@@ -182,7 +163,7 @@ def run_case(rng, folder):
     if suffix == ".svm":
         with refusals_allowed():
             read_svmlight(path, rng.choice([None, 3]))[0].check_format()
-        return
+        return suffix
     options = ReadOptions(**{k: rng.choice(v) for k, v in OPTIONS.items() if rng.random() < 0.08})
     kind = rng.choice(["number", "date", "category"])
     types = {"a": ColumnType(kind, labels=rng.choice(["text", "number", "bool"]))}
@@ -205,36 +186,9 @@ def run_case(rng, folder):
         with refusals_allowed():
             stream = stream_batches(io.BytesIO(path.read_bytes()), options, **request)
             check_batches(stream, stream.types)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--seed", type=int, default=0, help="the number of the first case")
-    parser.add_argument("--cases", type=int, help="stop after this many")
-    arguments = parser.parse_args()
-    warnings.simplefilter("error", RuntimeWarning)
-    deadline = time.monotonic() + arguments.seconds
-    places, cases = set(), 0
-    with tempfile.TemporaryDirectory() as folder:
-        for case in itertools.islice(itertools.count(arguments.seed), arguments.cases):
-            if (started := time.monotonic()) > deadline:
-                break
-            cases += 1
-            try:
-                run_case(random.Random(case), Path(folder))
-                assert time.monotonic() - started < SLOW_SECONDS, "too slow"
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:  # A panic in a Rust library is not an Exception.
-                cause = error.__cause__ or error
-                frame = traceback.extract_tb(cause.__traceback__)[-1]
-                if (place := (frame.filename, frame.lineno)) not in places:
-                    places.add(place)
-                    print(f"case {case}:", *traceback.format_exception(cause, limit=-4), flush=True)
-    print(f"{cases} cases, {len(places)} distinct failures")
-    return bool(places)
+    return suffix
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    warnings.simplefilter("error", RuntimeWarning)
+    sys.exit(fuzz(__doc__, run_case))
