@@ -57,12 +57,7 @@ class Problem:
             # Too small for sparse products to repay their overhead.
             data.source = data.source.map(Block.densified, keep=True)
             data.layout = Layout(data.layout.width - 1, 0, None, 0.0)
-        layout, fits = (
-            data.layout,
-            8 if settings.chooses_penalty or settings.descends else 1 + settings.has_l1,
-        )
-        values = data.source.rows * (layout.dense + layout.stored_per_row)
-        data.seed, data.fast = settings.seed, values * fits >= COMPILE_FROM
+        data.seed, data.fast = settings.seed, _repays_compiling(data, settings)
         weighing = rows.weighing
         data.lightest = weighing.lightest
         if basis.origin is not None:
@@ -140,6 +135,12 @@ class Problem:
         norms = np.sqrt(self.data.moments.squares)
         blur: Array = self.basis.rounding(norms, self.data.total, precision)[terms]
         return blur
+
+
+def _repays_compiling(data: Data, settings: Settings) -> bool:
+    values = data.source.rows * (data.layout.dense + data.layout.stored_per_row)
+    fits = 8 if settings.chooses_penalty or settings.descends else 1 + settings.has_l1
+    return values * fits * max(data.classes / 3, 1) >= COMPILE_FROM
 
 
 def chosen_class_weights(settings: Settings, target: Target, strict: bool = True) -> Array:

@@ -78,3 +78,11 @@ def column_sums(block: Block) -> tuple[Array, Array]:
         sums = pairs.reshape(-1, 2).T[::-1]
     total = [len(block) if block.weights is None else weights.sum()]
     return np.concatenate([total, sums[0]]), np.concatenate([total, sums[1]])
+
+
+def scaled_rows(rows: Array, y: Array | None, weights: Array | None, dtype: type) -> Array:
+    """A matrix whose Gram product is the weighted one of 1, the columns and any `y`."""
+    from leastwise.loops import dense
+
+    scaled: Array = np.empty((len(rows), 1 + rows.shape[1] + (y is not None)), dtype)
+    return scaled[: dense.scale_rows(rows, vector(y), vector(weights), scaled)]

@@ -128,9 +128,11 @@ def column_sums(x: Array, weights: Array, sums: Array) -> None:
             store(sums, at, load(sums, at) + e * a + f * b + g * c + h * d)
 
 
-@compiled(*(types.i8(_ROWS, _VALUES, types.Array(kind, 2, "C")) for kind in (types.f4, types.f8)))
-def scale_rows(x: Array, weights: Array, scaled: Array) -> int:
-    """Fill `scaled` with each row times the root of its weight, and then that root.
+@compiled(
+    *(types.i8(_ROWS, _VALUES, _VALUES, types.Array(kind, 2, "C")) for kind in (types.f4, types.f8))
+)
+def scale_rows(x: Array, y: Array, weights: Array, scaled: Array) -> int:
+    """Fill `scaled` with 1, the row and any `y`, each times the root of the row's weight.
 
     Rows of no weight are left out. Returns how many there are without them.
     """
@@ -138,9 +140,11 @@ def scale_rows(x: Array, weights: Array, scaled: Array) -> int:
     for row in range(len(x)):
         if len(weights) and weights[row] == 0:
             continue
-        root = scaled[count, width] = sqrt(weights[row]) if len(weights) else 1.0
+        root = scaled[count, 0] = sqrt(weights[row]) if len(weights) else 1.0
         for j in range(0, width, LANES):
             at = min(j, width - LANES)
-            store(scaled, count * scaled.shape[1] + at, root * load(x, row * width + at))
+            store(scaled, count * scaled.shape[1] + 1 + at, root * load(x, row * width + at))
+        if len(y):
+            scaled[count, 1 + width] = root * y[row]
         count += 1
     return count

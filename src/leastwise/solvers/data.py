@@ -11,7 +11,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
-from leastwise.solvers.passes import column_sums
+from leastwise.solvers.passes import column_sums, gram_with_target
 from leastwise.sources import Source
 
 
@@ -53,12 +53,10 @@ def live_rows(block: Block) -> int:
     return len(block) if block.weights is None else int(np.count_nonzero(block.weights))
 
 
-def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
-    y = block.y - y_origin
-    weighted = block.weigh(y)
-    pieces = block.gram(block.weights)
-    xy = block.rmatvec(weighted.astype(block.dense.dtype, copy=False)[None])[0]
-    return live_rows(block), pieces, xy.astype(float, copy=False), float(weighted @ y)
+def gram_pieces(
+    block: Block, y_origin: float, rough: bool = False, fast: bool = False
+) -> tuple[Any, ...]:
+    return live_rows(block), *gram_with_target(block, block.y - y_origin, rough, fast)
 
 
 def _block_moments(
@@ -111,15 +109,8 @@ class Data:
 
     def rough_gram(self) -> Gram:
         """The Gram matrix from float32 products, in half the time. The same pass gives moments."""
-        moments, y_origin = self._moments_of, self.y_origin
-
-        def statistic(block: Block) -> tuple[Any, ...]:
-            exact = moments(block)
-            return exact, gram_pieces(
-                block.with_terms(block.dense.astype(np.float32), None), y_origin
-            )
-
-        exact, pieces = self.source.run(statistic)
+        moments, y_origin, fast = self._moments_of, self.y_origin, self.fast
+        exact, pieces = self.source.run(lambda b: (moments(b), gram_pieces(b, y_origin, True, fast)))
         self.moments = _checked(Moments(*exact))
         gram = self.lay_out(pieces, finite=False)
         if isfinite(gram.xy.sum()):

@@ -1,8 +1,7 @@
 """What passes want of a block: by NumPy or, if `fast`, by compiled loops."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.design.block import Block
 from leastwise.loops import calls
+from leastwise.loops.padding import LANES
 from leastwise.losses import Loss, Softmax, weighted_sum
 from leastwise.solvers.curvature import Grade
 
@@ -18,6 +18,8 @@ COMPILE_FROM = 2**24
 
 # In a sampled softmax Hessian, one row stands for at most this many of the sample.
 THINNING = 16
+
+Pieces = tuple[Any, ...]
 
 
 def loss_and_gradient(
@@ -61,23 +63,63 @@ def second_order(
     if grade is Grade.DIAGONAL:
         own = weighted(loss.curvature(slope, block.y))
         return tuple([column_sums(replace(basis, weights=bend), fast) for bend in own])
-    if grade is not Grade.EXACT and basis.sparse is None:
-        basis = basis.with_terms(basis.dense.astype(np.float32), None)
+    gram = weighted_gram(basis, grade is not Grade.EXACT, fast)
     if not isinstance(loss, Softmax):
-        return tuple([basis.gram(bend) for bend in weighted(loss.curvature(slope, block.y))])
+        return tuple([gram(bend) for bend in weighted(loss.curvature(slope, block.y))])
     chance = loss.chances(slope, block.y)
     mass = np.array(weighted(chance))
     if grade is Grade.SHARED:
         classes = np.diag(mass.sum(axis=1)) - mass @ chance.T
-        return classes, basis.gram(np.maximum((mass * (1 - chance)).sum(axis=0), 0.0))
-    pairs = (mass[j] * chance[k] for j, k in combinations(range(len(chance)), 2))
+        return classes, gram(np.maximum((mass * (1 - chance)).sum(axis=0), 0.0))
+    couplings = (mass[k] * chance[k + 1 :] for k in range(len(chance) - 1))
     if grade is Grade.SAMPLED:
-        return tuple([_thinned_gram(basis, bend) for bend in pairs])
-    return tuple([basis.gram(bend) for bend in pairs])
+        couplings = (_thinned(bends) for bends in couplings)
+    return tuple([gram(bend) for bends in couplings for bend in bends])
 
 
-def _thinned_gram(block: Block, bend: Array) -> tuple[Any, ...]:
-    """Few rows are torn between a given two classes. Take those, and a share of the rest."""
-    chance = np.clip(bend / (6 * bend.mean() + 1e-300), 1 / THINNING, 1.0)
-    rows = np.flatnonzero(np.diff(chance.cumsum().astype(np.intp), prepend=0))
-    return block.take(rows).gram(bend[rows] / chance[rows])
+def _thinned(bends: Array) -> Array:
+    """Few rows are torn between a given two classes. Keep those, and a share of the rest."""
+    chance = np.clip(bends / (6 * bends.mean(axis=1, keepdims=True) + 1e-300), 1 / THINNING, 1.0)
+    kept = np.diff(np.floor(chance.cumsum(axis=1)), prepend=0.0)
+    thinned: Array = kept * bends / chance
+    return thinned
+
+
+def _has_gram_loop(block: Block, fast: bool) -> bool:
+    return fast and block.sparse is None and calls.has_loop(block) and block.dense.shape[1] >= LANES
+
+
+def weighted_gram(block: Block, rough: bool, fast: bool) -> Callable[[Array | None], Pieces]:
+    """`Block.gram` for any number of weightings; if `rough`, with dense products in float32."""
+    dtype = np.float32 if rough and block.sparse is None else np.float64
+    if _has_gram_loop(block, fast):
+
+        def compiled_gram(weights: Array | None) -> Pieces:
+            scaled = calls.scaled_rows(block.dense, None, weights, dtype)
+            product = (scaled.T @ scaled).astype(float, copy=False)
+            return product[0, 0], product[0, 1:], product[1:, 1:]
+
+        return compiled_gram
+    block = block.with_terms(block.dense.astype(dtype, copy=False), block.sparse)
+
+    def gram(weights: Array | None) -> Pieces:
+        if weights is None or 2 * np.count_nonzero(weights) > len(weights):
+            return block.gram(weights)
+        rows = np.flatnonzero(weights)
+        return block.take(rows).gram(weights[rows])
+
+    return gram
+
+
+def gram_with_target(block: Block, y: Array, rough: bool, fast: bool) -> tuple[Pieces, Array, float]:
+    """X'WX, X'Wy and y'Wy."""
+    weighted = block.weigh(y)
+    if rough and _has_gram_loop(block, fast):
+        scaled = calls.scaled_rows(block.dense, y, block.weights, np.float32)
+        product = (scaled.T @ scaled).astype(float)
+        pieces = product[0, 0], product[0, 1:-1], product[1:-1, 1:-1]
+        return pieces, product[-1, :-1], float(weighted @ y)
+    if rough:
+        block = block.with_terms(block.dense.astype(np.float32), None)
+    xy = block.rmatvec(weighted.astype(block.dense.dtype, copy=False)[None])[0]
+    return block.gram(block.weights), xy.astype(float, copy=False), float(weighted @ y)
