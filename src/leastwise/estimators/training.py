@@ -10,8 +10,8 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.caching import cached_property
 from leastwise.errors import DataError, DivergenceError
-from leastwise.fitting.fit import Fit
-from leastwise.fitting.fitter import Fitter, convergence_note
+from leastwise.fitting.fit import Fit, convergence_note
+from leastwise.fitting.fitter import Fitter
 from leastwise.fitting.problem import Problem
 from leastwise.fitting.watcher import Watcher
 from leastwise.inference.leaks import leak_notes
@@ -147,7 +147,7 @@ def train(job: Job, held_out: bool) -> Model:
         problem.raw_deviation(),
         judge.typical,
         record,
-        problem.standardize,
+        problem.standardize or fit.standardized,
         settings.multiclass,
         judge.positive,
         job.given.zero_based,
@@ -188,7 +188,7 @@ def _record(job: Job, fit: Fit, watcher: Watcher) -> Record:
         converged = True
     if not converged:
         fit.objective = None  # Standard errors hold only at the optimum.
-    notes = [*job.rows.notes, *choice.notes, *fit.notes, *convergence_note(fit, problem)]
+    notes = [*job.rows.notes, *choice.notes, *fit.notes, *convergence_note(fit, settings)]
     if settings.chooses_penalty:
         notes += job.folds.notes
     if is_reweighted(problem):

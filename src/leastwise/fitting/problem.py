@@ -48,6 +48,9 @@ class Problem:
             basis, y_origin = _shifted_powers(rows)
         else:
             basis, y_origin = _probed(rows.source, raw_powers(rows.schema), settings.fit_intercept)
+        if basis.unit is not None and not standardize and not exact:
+            # A penalty on raw coefficients goes by 1 / unit, whose square must be finite.
+            basis = replace(basis, unit=np.maximum(basis.unit, 2.0**-400))
         data = in_basis(rows.source, rows.layout, basis, rows.target.class_count, y_origin)
         if (
             data.layout.sparse

@@ -9,7 +9,8 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block, block_rows
-from leastwise.fitting.fitter import Fitter, prefers_gram
+from leastwise.fitting.fitter import Fitter
+from leastwise.fitting.methods import prefers_gram
 from leastwise.fitting.problem import Problem
 from leastwise.inference.metrics import Judge
 from leastwise.notes import Note

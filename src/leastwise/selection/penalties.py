@@ -8,7 +8,8 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.design.block import Block, block_rows
-from leastwise.fitting.fitter import Fitter, prefers_gram
+from leastwise.fitting.fitter import Fitter
+from leastwise.fitting.methods import prefers_gram
 from leastwise.fitting.problem import Problem
 from leastwise.losses import log_probabilities
 from leastwise.notes import Note
@@ -36,6 +37,8 @@ def choose_penalty(problem: Problem, folds: Folds) -> Choice:
     settings = problem.settings
     if prefers_gram(problem, True, fits=20):
         folds.share_grams()
+    elif problem.data.classes and not problem.data.layout.sparse:
+        problem.data.enclose()
     own = [isinstance(given, str) for given in (settings.l2, settings.l1)]
     per_decade = 1 if all(own) else 3
     grids = [

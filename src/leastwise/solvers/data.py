@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isfinite
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,32 @@ class Moments:
     y_sums: Array
 
 
+class Largest(float):
+    """A statistic that merges by maximum."""
+
+    def __add__(self, other: float) -> "Largest":
+        return Largest(max(self, other))
+
+
+class Ball(NamedTuple):
+    """No row's `(x - centre) / radii` is longer than 1."""
+
+    centre: Array
+    radii: Array
+
+    def reach(self, step: Array) -> float:
+        """A bound on how far this change of all coefficients moves any score."""
+        return float((np.abs(step @ self.centre) + np.linalg.norm(step * self.radii, axis=1)).max())
+
+
+def squared_distances(block: Block, centre: Array, inverse_squares: Array) -> Array:
+    """Each row's distance from `centre`, expanded so that sparse rows stay sparse."""
+    cross = -2 * (centre * inverse_squares)[None]
+    cross[0, 0] += centre**2 @ inverse_squares
+    distances: Array = block.squared().matvec(inverse_squares[None]) + block.matvec(cross)
+    return distances[0]  # type: ignore[no-any-return]
+
+
 def live_rows(block: Block) -> int:
     return len(block) if block.weights is None else int(np.count_nonzero(block.weights))
 
@@ -90,6 +116,8 @@ class Data:
     grain: Array | None = None
     # Whether passes may use compiled loops.
     fast: bool = False
+    # A ball that holds every row, once `enclose` has found one. It holds for any of them too.
+    ball: Ball | None = None
 
     @property
     def has_gram(self) -> bool:
@@ -110,7 +138,9 @@ class Data:
     def rough_gram(self) -> Gram:
         """The Gram matrix from float32 products, in half the time. The same pass gives moments."""
         moments, y_origin, fast = self._moments_of, self.y_origin, self.fast
-        exact, pieces = self.source.run(lambda b: (moments(b), gram_pieces(b, y_origin, True, fast)))
+        exact, pieces = self.source.run(
+            lambda b: (moments(b), gram_pieces(b, y_origin, True, fast))
+        )
         self.moments = _checked(Moments(*exact))
         gram = self.lay_out(pieces, finite=False)
         if isfinite(gram.xy.sum()):
@@ -172,6 +202,15 @@ class Data:
     def spread(self) -> Array:
         """How much a unit of each coefficient moves a typical score."""
         return np.sqrt(np.where(self.variance > 0, self.variance, self.mean * self.mean))
+
+    def enclose(self) -> None:
+        """Spend a pass on a bound that spares many, if many fits are to come."""
+        centre, variance = self.mean, self.variance
+        inverse = np.divide(1.0, variance, out=np.zeros(len(centre)), where=variance > 0)
+        furthest = self.source.run(lambda b: Largest(squared_distances(b, centre, inverse).max()))
+        # The expanded form loses digits in proportion to this.
+        rounding = 1e-12 * (centre**2 @ inverse)
+        self.ball = Ball(centre, np.sqrt((furthest + rounding) * variance))
 
     def sample(self, rows: float) -> tuple["Data", float]:
         """About this many rows, and how many rows of the whole each stands for."""

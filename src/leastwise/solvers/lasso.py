@@ -4,8 +4,9 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.cholesky import Factor
-from leastwise.solvers.objective import GramObjective, Objective, Point
+from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant import excess_slope, solve_orthant
+from leastwise.solvers.position import Point
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Steering
 from leastwise.solvers.triangle import square

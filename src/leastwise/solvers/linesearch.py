@@ -6,7 +6,8 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import Grade
-from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.objective import Objective
+from leastwise.solvers.position import Point
 
 
 def line_search(

@@ -11,7 +11,8 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade, Secants
 from leastwise.solvers.linesearch import line_search
-from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.objective import Objective
+from leastwise.solvers.position import Point, Position
 from leastwise.solvers.proof import is_fresh, penalty_bound, shrinkage, stale_bound
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Progress, Steering
@@ -46,9 +47,9 @@ def solve_newton(
     search.runaway_below = runaway_below
     if inference:
         search.last_step = LAST_STEP_FOR_INFERENCE
-    return (
-        search.run(search.cold_start()) if warm is None else search.run(warm.theta, warm.curvature)
-    )
+    if warm is None:
+        return search.run(search.begin(search.cold_start()))
+    return search.run(warm.position or search.begin(warm.theta, warm.curvature))
 
 
 class _Search:
@@ -80,27 +81,32 @@ class _Search:
         search.proven = False
         if objective.loss.coupled and not rough.costs.small:
             search.steering.grade = Grade.SHARED
-        return search.run(search.cold_start()).theta
+        elif search.steering.sample_rows and not (search.steering.always or data.layout.sparse):
+            search.steering.grade = Grade.SAMPLED
+        return search.run(search.begin(search.cold_start())).theta
 
-    def run(self, theta: Array, curvature: Curvature | None = None) -> Solution:
-        objective, control, steering = self.objective, self.control, self.steering
-        if curvature is not None:
-            steering.grade = max(steering.grade, min(curvature.grade, Grade.ROUGH))
-        if steering.grade in (Grade.SHARED, Grade.SAMPLED):
+    def begin(self, theta: Array, curvature: Curvature | None = None) -> Position:
+        steering = self.steering
+        if steering.grade in (Grade.SHARED, Grade.SAMPLED) and curvature is None:
             steering.sample()
-        point = objective.at(
-            theta, steering.grade if curvature is None or steering.always else None
-        )
+        wanted = steering.grade if curvature is None or steering.always else None
+        point = self.objective.at(theta, wanted)
+        if (curvature := point.curvature or curvature) is None:
+            raise FloatingPointError("the objective is not finite at the start")
+        return Position(point, curvature, Secants())
+
+    def run(self, start: Position) -> Solution:
+        objective, control, steering = self.objective, self.control, self.steering
+        point, curvature, secants = start.point, start.curvature, start.secants
+        steering.grade = max(steering.grade, min(curvature.grade, Grade.ROUGH))
         max_iter, tol = control.limits(5000 if steering.grade < Grade.SAMPLED else 200, TOLERANCE)
-        secants, steps, age, formed_at, previous_gap = Secants(), 0, 0, point.value, inf
+        steps, age, formed_at, previous_gap = 0, 0, point.value, inf
         while True:
             if point.curvature is not None and point.curvature is not curvature:
                 curvature, age, formed_at = point.curvature, 0, point.value
                 steering.grade = max(steering.grade, min(curvature.grade, Grade.ROUGH))
                 if curvature.grade > Grade.SHARED:
                     secants.pairs.clear()
-            if curvature is None:
-                raise FloatingPointError("the objective is not finite at the start")
             step = -secants.solve(curvature, point.gradient)
             gap = -0.5 * float(np.vdot(step, point.gradient))
             if control.tol is None:
@@ -124,7 +130,14 @@ class _Search:
                     theta, value = point.theta + step, max(point.value - gap, 0.0)
                     if steps < max_iter:
                         control.stops_at(theta, value / objective.total)
-                    return Solution(theta, value, stop, min(steps + 1, max_iter), curvature)
+                    return Solution(
+                        theta,
+                        value,
+                        stop,
+                        min(steps + 1, max_iter),
+                        curvature,
+                        position=Position(point, curvature, secants),
+                    )
                 if point.curvature is not None and point.curvature is not curvature:
                     previous_gap = inf
                     continue

@@ -21,30 +21,14 @@ from leastwise.solvers.curvature import (
     Grade,
     SharedCurvature,
 )
-from leastwise.solvers.data import Data
+from leastwise.solvers.data import Data, Largest
 from leastwise.solvers.passes import loss_and_gradient, second_order
+from leastwise.solvers.position import Point
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
 
 # Hessians up to this size are kept, for the next penalty on a path.
 MAX_REUSED_TERMS = 2000
-
-
-@dataclass(slots=True)
-class Point:
-    """The objective without its L1 part, at `theta`."""
-
-    theta: Array
-    value: float
-    gradient: Array
-    curvature: Curvature | None = None
-
-
-class Largest(float):
-    """A statistic that merges by maximum."""
-
-    def __add__(self, other: float) -> "Largest":
-        return Largest(max(self, other))
 
 
 @dataclass
@@ -148,13 +132,27 @@ class Objective:
 
     def at(self, theta: Array, grade: Grade | None = None) -> Point:
         """Value and gradient in one pass, and with them the curvature of this grade."""
-        fused = None if self.sampled(grade) else grade
+        flat = grade is Grade.DIAGONAL and self._bends_alike(theta)
+        fused = None if flat or self.sampled(grade) else grade
         value, gradient, second = self._pass(self.data.source, theta, fused)
+        if flat:
+            second = self._diagonal_from_moments(theta)
         pull = self.ridge * theta
         point = Point(theta, value + 0.5 * float(np.vdot(pull, theta)), gradient + pull)
         if grade is not None and isfinite(point.value):
             point.curvature = self.curvature(theta, grade, second)
         return point
+
+    def _bends_alike(self, theta: Array) -> bool:
+        """Whether the loss has one curvature in all rows, as it does with only an intercept."""
+        sloped = not self.quadratic and theta[:, int(self.has_intercept) :].any()
+        return not sloped and self.loss.class_weights is None
+
+    def _diagonal_from_moments(self, theta: Array) -> list[tuple[Array, Array]]:
+        loss, moments, y = self.loss, self.data.moments, np.zeros(1, int)
+        bends = loss.curvature(loss.pointwise(self.widen(theta)[:, :1].copy(), y)[1], y)
+        shares = [1.0 if bend is None else bend[0] for bend in bends]
+        return [(share * moments.sums, share * moments.squares) for share in shares]
 
     def sampled(self, grade: Grade | None) -> tuple[Data, float] | None:
         if self.sample is None:

@@ -5,10 +5,10 @@ import numpy as np
 from leastwise.design.block import Block
 from leastwise.errors import DivergenceError
 from leastwise.loops.online.state import CENTRE, STEP
-from leastwise.solvers.data import NotFiniteError
+from leastwise.solvers.data import Largest, NotFiniteError, squared_distances
 from leastwise.solvers.descent import Finish, diverged
 from leastwise.solvers.learner import Learner, Rule
-from leastwise.solvers.objective import Largest, Objective
+from leastwise.solvers.objective import Objective
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.sources import LocalSource
 
@@ -55,12 +55,9 @@ def solve_online(
 def _diverged(objective: Objective, learner: Learner, rule: Rule) -> DivergenceError:
     """Offer a rate that suits the largest of all rows, seen yet or not."""
     centre, steps = learner.stats[CENTRE], learner.stats[STEP]
-    # |x - centre|^2 in steps, expanded so that sparse rows stay sparse.
-    square, cross = steps[None].copy(), -2 * (centre * steps)[None]
-    cross[0, 0] = centre**2 @ steps
 
     def statistic(block: Block) -> Largest:
-        norms = block.squared().matvec(square) + block.matvec(cross)
+        norms = squared_distances(block, centre, steps)
         weights = rule.loss.weights(block)
         return Largest((norms if weights is None else norms * weights).max())
 

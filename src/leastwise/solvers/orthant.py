@@ -4,7 +4,8 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import DiagonalCurvature, Grade, Secants
-from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.objective import Objective
+from leastwise.solvers.position import Point
 from leastwise.solvers.solution import Control, Solution, Stop
 
 TOLERANCE = 1e-8

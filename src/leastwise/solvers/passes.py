@@ -111,7 +111,9 @@ def weighted_gram(block: Block, rough: bool, fast: bool) -> Callable[[Array | No
     return gram
 
 
-def gram_with_target(block: Block, y: Array, rough: bool, fast: bool) -> tuple[Pieces, Array, float]:
+def gram_with_target(
+    block: Block, y: Array, rough: bool, fast: bool
+) -> tuple[Pieces, Array, float]:
     """X'WX, X'Wy and y'Wy."""
     weighted = block.weigh(y)
     if rough and _has_gram_loop(block, fast):

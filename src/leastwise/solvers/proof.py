@@ -6,8 +6,9 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import DiagonalCurvature, FullCurvature, Grade
-from leastwise.solvers.objective import Objective, Point
+from leastwise.solvers.objective import Objective
 from leastwise.solvers.passes import THINNING
+from leastwise.solvers.position import Point
 
 
 def penalty_bound(objective: Objective, point: Point, curvature: DiagonalCurvature) -> float:
@@ -44,6 +45,8 @@ def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature, enou
     # No value lies further from its mean than the root of the rows, in deviations.
     furthest = np.sqrt(data.variance[terms] * (data.total / data.lightest))
     loose = float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
+    if data.ball is not None:
+        loose = min(loose, data.ball.reach(objective.widen(moved)))
     reach += loose * (2 if objective.loss.coupled else 1)
     if reach > 50 or exp(reach) > enough:
         sample = objective.sampled(curvature.grade)

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import Curvature
+from leastwise.solvers.position import Position
 
 
 class Stop(Enum):
@@ -46,3 +47,5 @@ class Solution:
     direction: Array | None = None
     # What float64 could not hold of `theta`, after refinement in extended precision.
     low: Array | None = None
+    # The last point that Newton evaluated, from which a fit at another penalty can go on.
+    position: Position | None = None
