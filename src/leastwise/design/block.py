@@ -125,7 +125,9 @@ class Block:
             index = self.index[rows]
         else:
             index = self.index + (rows.start if isinstance(rows, slice) else rows)
-        gathers = not isinstance(rows, slice) and self.dense.flags.c_contiguous
+        # `take` is quicker than indexing, but would first copy any other array whole.
+        flags = self.dense.flags
+        gathers = not isinstance(rows, slice) and flags.c_contiguous and flags.aligned
         return Block(
             self.dense.take(np.asarray(rows), axis=0) if gathers else self.dense[rows],
             None if self.sparse is None else self.sparse.take(rows),

@@ -19,7 +19,7 @@ def prefers_gram(problem: Problem, penalized: bool, fits: int = 1) -> bool:
         return True
     if fits_in_row_space(layout, rows, layout.width):
         return False
-    costs = Costs(rows, layout, problem.loss, layout.width)
+    costs = Costs(rows, layout, problem.loss, layout.width, data.source.overhead)
     price = (costs.products / fits + costs.factoring) / costs.gradient
     return not penalized or costs.small or price < (30 if layout.sparse else 12)
 

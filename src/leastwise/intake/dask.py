@@ -72,9 +72,11 @@ def _aligned(name: str, values: Any, edges: list[int]) -> list[Any]:
         near = range(np.searchsorted(own, start, "right") - 1, np.searchsorted(own, stop))
         met = [k for k in near if own[k] < own[k + 1]]
         spans = [slice(max(start - own[k], 0), stop - own[k]) for k in met]
-        aligned.append(
-            task(partial(_joined, spans), *(chunks[k] for k in met)) if start < stop else None
-        )
+        if len(met) == 1 and own[met[0] : met[0] + 2] == [start, stop]:
+            aligned.append(chunks[met[0]])
+        else:
+            joined = partial(_joined, spans)
+            aligned.append(task(joined, *(chunks[k] for k in met)) if start < stop else None)
     return aligned
 
 

@@ -135,7 +135,7 @@ def _matrix_rows(given: Input, settings: Settings) -> Rows:
 
     count = given.pieces.rows
     source = given.pieces.map(encode, keep=True).cut(layout.block_rows(count))
-    if not source.first(lambda block: block.is_float) or not isinstance(source, LocalSource):
+    if not (isinstance(source, LocalSource) and source.first(lambda block: block.is_float)):
         values = count * (layout.dense + layout.stored_per_row)
         source = source.map(Block.as_float, keep=values <= CHEAP_TO_COPY)
     schema = Schema(layout.width - 1, degree=settings.degree)

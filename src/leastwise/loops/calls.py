@@ -80,9 +80,15 @@ def column_sums(block: Block) -> tuple[Array, Array]:
     return np.concatenate([total, sums[0]]), np.concatenate([total, sums[1]])
 
 
-def scaled_rows(rows: Array, y: Array | None, weights: Array | None, dtype: type) -> Array:
-    """A matrix whose Gram product is the weighted one of 1, the columns and any `y`."""
+def gram(rows: Array, y: Array | None, weights: Array | None, dtype: type) -> Array:
+    """The weighted Gram matrix of 1, the columns and any `y`, from products in this dtype."""
     from leastwise.loops import dense
 
-    scaled: Array = np.empty((len(rows), 1 + rows.shape[1] + (y is not None)), dtype)
-    return scaled[: dense.scale_rows(rows, vector(y), vector(weights), scaled)]
+    side, given = 1 + rows.shape[1] + (y is not None), (rows, vector(y), vector(weights))
+    # A tile stays in the cache, and is still tall enough to be worth its product's output.
+    tile: Array = np.empty((min(len(rows), max(1024, 8 * side)), side), dtype)
+    total, row = np.zeros((side, side)), 0
+    while row < len(rows):
+        row, count = dense.scale_rows(*given, row, tile)
+        total += tile[:count].T @ tile[:count]
+    return total

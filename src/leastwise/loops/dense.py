@@ -129,22 +129,25 @@ def column_sums(x: Array, weights: Array, sums: Array) -> None:
 
 
 @compiled(
-    *(types.i8(_ROWS, _VALUES, _VALUES, types.Array(kind, 2, "C")) for kind in (types.f4, types.f8))
+    *(
+        types.UniTuple(types.i8, 2)(_ROWS, _VALUES, _VALUES, types.i8, types.Array(kind, 2, "C"))
+        for kind in (types.f4, types.f8)
+    )
 )
-def scale_rows(x: Array, y: Array, weights: Array, scaled: Array) -> int:
-    """Fill `scaled` with 1, the row and any `y`, each times the root of the row's weight.
+def scale_rows(x: Array, y: Array, weights: Array, row: int, scaled: Array) -> tuple[int, int]:
+    """From `row` on, fill `scaled` with 1, the row and any `y`, times the root of its weight.
 
-    Rows of no weight are left out. Returns how many there are without them.
+    Rows of no weight are left out. Returns the row to go on from, and how many were written.
     """
     width, count = x.shape[1], 0
-    for row in range(len(x)):
-        if len(weights) and weights[row] == 0:
-            continue
-        root = scaled[count, 0] = sqrt(weights[row]) if len(weights) else 1.0
-        for j in range(0, width, LANES):
-            at = min(j, width - LANES)
-            store(scaled, count * scaled.shape[1] + 1 + at, root * load(x, row * width + at))
-        if len(y):
-            scaled[count, 1 + width] = root * y[row]
-        count += 1
-    return count
+    while row < len(x) and count < len(scaled):
+        if not len(weights) or weights[row] != 0:
+            root = scaled[count, 0] = sqrt(weights[row]) if len(weights) else 1.0
+            for j in range(0, width, LANES):
+                at = min(j, width - LANES)
+                store(scaled, count * scaled.shape[1] + 1 + at, root * load(x, row * width + at))
+            if len(y):
+                scaled[count, 1 + width] = root * y[row]
+            count += 1
+        row += 1
+    return row, count

@@ -20,13 +20,14 @@ class Costs:
     layout: Layout
     loss: Loss
     terms: int
+    overhead: float
 
     def __post_init__(self) -> None:
         layout, outputs = self.layout, self.loss.outputs
         dense, stored = layout.dense, layout.stored_per_row
         passes = 1.0 if outputs == 1 else 2 + outputs / 5
         per_row = 0.5e-9 * dense * passes + (2e-9 * stored + 20e-9) * outputs
-        self.gradient = 50e-6 + self.rows * per_row + 2e-8 * self.terms * outputs
+        self.gradient = self.overhead + self.rows * per_row + 2e-8 * self.terms * outputs
 
         gram_row = 3e-11 * dense**2 + 0.8e-9 * dense + 0.5e-9 * dense * stored + 5e-9
         if layout.sizes is not None:

@@ -4,11 +4,14 @@ A sample may give the start and steer. Between Hessians, L-BFGS corrections keep
 """
 
 from dataclasses import replace
+from functools import partial
 from math import inf
+from typing import Any, cast
 
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.design.block import Block
 from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade, Secants
 from leastwise.solvers.linesearch import line_search
 from leastwise.solvers.objective import Objective
@@ -16,6 +19,7 @@ from leastwise.solvers.position import Point, Position
 from leastwise.solvers.proof import is_fresh, penalty_bound, shrinkage, stale_bound
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Progress, Steering
+from leastwise.sources import Source
 
 TOLERANCE = 1e-10
 MATRIX_FREE_TOLERANCE = 1e-8
@@ -52,6 +56,20 @@ def solve_newton(
     return search.run(warm.position or search.begin(warm.theta, warm.curvature))
 
 
+def _fit_sample(rough: Objective, tol: float, source: Source[Block]) -> Array | None:
+    """None if the sample lacks a class."""
+    rough.data.source = source
+    if not rough.data.total > 0 or (not rough.quadratic and rough.class_totals.min() <= 0):
+        return None
+    search = _Search(rough, Control(12, tol), exact=False)
+    steering, search.proven = search.steering, False
+    if rough.loss.coupled and not rough.costs.small:
+        steering.grade = Grade.SHARED
+    elif steering.sample_rows and not (steering.always or rough.data.layout.sparse):
+        steering.grade = Grade.SAMPLED
+    return search.run(search.begin(search.cold_start())).theta
+
+
 class _Search:
     runaway_below: float | None = None
     # Whether stopping needs proof. The fit of a sample, which is only a start, needs none.
@@ -73,17 +91,13 @@ class _Search:
         if data.layout.sizes:
             prior[terms > data.layout.dense] = 0.5
         ridge = objective.ridge / stands_for + prior * (objective.total / data.moments.rows)
-        rough = Objective(sample, objective.loss, terms, ridge)
-        if not sample.total > 0 or (not objective.quadratic and rough.class_totals.min() <= 0):
-            return start
         # The sample's optimum is itself about this far from the true one.
-        search = _Search(rough, Control(12, 0.2 * start.size / steering.sample_rows), exact=False)
-        search.proven = False
-        if objective.loss.coupled and not rough.costs.small:
-            search.steering.grade = Grade.SHARED
-        elif search.steering.sample_rows and not (search.steering.always or data.layout.sparse):
-            search.steering.grade = Grade.SAMPLED
-        return search.run(search.begin(search.cold_start())).theta
+        tol = 0.2 * start.size / steering.sample_rows
+        # Only the shape of the data goes with the job, which may travel to where the rows are.
+        bare = replace(sample, source=cast(Any, None))
+        rough = Objective(bare, objective.loss, terms, ridge)
+        theta = sample.source.locally(partial(_fit_sample, rough, tol))
+        return start if theta is None else theta
 
     def begin(self, theta: Array, curvature: Curvature | None = None) -> Position:
         steering = self.steering

@@ -56,7 +56,8 @@ class Objective:
 
     @cached_property
     def costs(self) -> Costs:
-        return Costs(self.data.source.rows, self.data.layout, self.loss, len(self.terms))
+        source = self.data.source
+        return Costs(source.rows, self.data.layout, self.loss, len(self.terms), source.overhead)
 
     @cached_property
     def penalized(self) -> bool:

@@ -95,8 +95,7 @@ def weighted_gram(block: Block, rough: bool, fast: bool) -> Callable[[Array | No
     if _has_gram_loop(block, fast):
 
         def compiled_gram(weights: Array | None) -> Pieces:
-            scaled = calls.scaled_rows(block.dense, None, weights, dtype)
-            product = (scaled.T @ scaled).astype(float, copy=False)
+            product = calls.gram(block.dense, None, weights, dtype)
             return product[0, 0], product[0, 1:], product[1:, 1:]
 
         return compiled_gram
@@ -117,8 +116,7 @@ def gram_with_target(
     """X'WX, X'Wy and y'Wy."""
     weighted = block.weigh(y)
     if rough and _has_gram_loop(block, fast):
-        scaled = calls.scaled_rows(block.dense, y, block.weights, np.float32)
-        product = (scaled.T @ scaled).astype(float)
+        product = calls.gram(block.dense, y, block.weights, np.float32)
         pieces = product[0, 0], product[0, 1:-1], product[1:-1, 1:-1]
         return pieces, product[-1, :-1], float(weighted @ y)
     if rough:

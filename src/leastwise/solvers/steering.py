@@ -68,7 +68,8 @@ class Steering:
         if self.objective.metric is not None:
             return Grade.DIAGONAL
         if costs.hessian_fits and (costs.small or self.price(Grade.EXACT) < 1.5):
-            roughly = self.objective.data.fast and not (self.exact or sparse or costs.tiny)
+            cheap = costs.small if self.exact else costs.tiny
+            roughly = self.objective.data.fast and not (cheap or sparse)
             return Grade.ROUGH if roughly else Grade.EXACT
         # A sample misses rare levels and words, whose curvature then has to come from all rows.
         grade = Grade.EXACT if sparse else Grade.SAMPLED if self.sample_rows else Grade.ROUGH

@@ -34,6 +34,8 @@ class Source(ABC, Generic[Part]):
     rows: int
     # Whether the parts stay in memory, rather than being made anew in each pass.
     is_stored = False
+    # About what it costs to start a pass and collect its result, in seconds of one core.
+    overhead = 50e-6
 
     @abstractmethod
     def run(self, statistic: Callable[[Part], Statistic]) -> Statistic:
@@ -67,6 +69,10 @@ class Source(ABC, Generic[Part]):
             return block.take(edges[:-1] + (jitter * (edges[1:] - edges[:-1])).astype(np.intp))
 
         return (self if share >= 1 else self.map(pick)).gathered(rows)
+
+    def locally(self, job: Callable[["Source[Part]"], Statistic]) -> Statistic:
+        """A job of many passes. If all the parts lie in one place, it is done there."""
+        return job(self)
 
     def cut(self, rows: int) -> "Source[Part]":
         """The same data in parts of at most `rows`, for good."""
