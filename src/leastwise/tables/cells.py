@@ -102,15 +102,16 @@ def _examine_plain(cells: Arrow, rules: Rules) -> Piece | None:
         return None
     if rules.date_format and np.isfinite(dates.read_formatted(first_cell.text, rules.date_format)):
         return None
-    if (values := numbers.read_plain(cells)) is None:
+    integers = numbers.written_as_integers(cells)
+    if (values := numbers.read_plain(cells, integers)) is None:
         return None
     filled = len(cells) - cells.null_count
     if values.dtype.kind == "f" and np.count_nonzero(np.isnan(values)) > cells.null_count:
         return None  # NaN is spelled out, which the general path records.
     evidence = Evidence(filled, {"number": filled}, variety=len(set(values[:64].tolist())))
     evidence.rule_out("date", first_cell)
-    evidence.integers = values.dtype.kind == "i" or numbers.written_as_integers(cells)
-    if evidence.integers:
+    evidence.integers = integers
+    if integers:
         _weigh_codes(evidence, cells.drop_null() if cells.null_count else cells, 1)
         return Piece(values, evidence, frozenset(DECIMAL_MARKS))
     if (row := numbers.first_true_decimal(cells)) is not None:

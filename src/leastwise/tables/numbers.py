@@ -47,11 +47,11 @@ def _translation(decimal: str) -> NDArray[np.uint8]:
     return table
 
 
-def read_plain(cells: Arrow) -> NDArray[Any] | None:
+def read_plain(cells: Arrow, integers: bool) -> NDArray[Any] | None:
     """The cells' values if every one is a null or a number as a program writes it."""
     try:
         cells[:_PROBE].cast(pa.float64())
-        if not cells.null_count and written_as_integers(cells) and widths(cells).max() < 19:
+        if integers and not cells.null_count and widths(cells).max() < 19:
             return to_numpy(cells.cast(pa.int64()))
         return to_numpy(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
