@@ -83,8 +83,11 @@ def first_true_decimal(cells: Arrow) -> int | None:
     for row, cell in enumerate(cells[:_PROBE]):
         if not re.match(_EITHER_WAY, cell.as_py() or "0"):
             return row
-    undecided = to_numpy(pc.match_substring_regex(cells, _EITHER_WAY), True)
-    return None if undecided.all() else int(undecided.argmin())
+    for part in (cells[: _PROBE**2], cells):
+        either_way = pc.match_substring_regex(part, _EITHER_WAY)
+        if not (undecided := to_numpy(either_way, True)).all():
+            return int(undecided.argmin())
+    return None
 
 
 def read_numbers(cells: Arrow, decimal: str) -> NDArray[np.float64]:
