@@ -110,6 +110,7 @@ def test_more_terms_than_rows_gives_the_least_norm(rows, columns, copies, interc
     Z = (X - X.mean(axis=0) * intercept) / deviations(X)
     assert_close(model.standardized_coef_, np.linalg.pinv(Z, 1e-12) @ (y - y.mean() * intercept))
     assert np.isnan(figures(model, "se")).all()
+    assert model.summary().to_dict()["standardized"]
 
 
 def test_whole_weights_count_as_rows():

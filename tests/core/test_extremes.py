@@ -78,3 +78,11 @@ def test_overflow_in_a_file_is_refused(tmp_path):
     (path := tmp_path / "huge.csv").write_text("a,y\n1,1e200\n2,3e200\n3,2e200\n4,9e200\n")
     with pytest.raises(DataError, match="Rescale"):
         LinearRegression().fit(path, "y")
+
+
+def test_ridge_on_the_raw_coefficient_of_a_tiny_column():
+    model = LinearRegression(l2=2, standardize=False).fit(X * [1, 1e-200], Y)
+    alone = LinearRegression(l2=2, standardize=False).fit(X[:, :1], Y)
+    # Too small to explain anything, it gets its slope over the penalty.
+    expected = 1e-200 * X[:, 1] @ (Y - alone.predict(X[:, :1])) / 2
+    np.testing.assert_allclose(model.coef_, [alone.coef_[0], expected], rtol=1e-9)

@@ -44,6 +44,17 @@ def test_passes_agree_with_numpy(classes, multiclass, dense, weighted):
         assert_same(*(passes.column_sums(block, fast) for fast in (True, False)))
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("rows", "width"), [(1, 4), (7, 5), (3000, 11)])
+def test_gram_matrix_over_several_tiles(rows, width, weighted):
+    block = block_of(rows, width, 0, weighted)
+    columns = np.column_stack([np.ones(rows), block.dense, block.y])
+    expected = columns.T @ (columns * block.weigh(np.ones(rows))[:, None])
+    assert_same([calls.gram(block.dense, None, block.weights, np.float64)], [expected[:-1, :-1]])
+    rough = calls.gram(block.dense, block.y, block.weights, np.float32)
+    np.testing.assert_allclose(rough, expected, atol=1e-6 * expected.max())
+
+
 @pytest.mark.parametrize("multiclass", ["ovr", "softmax"])
 def test_losses_keep_their_last_digits(multiclass):
     sizes = np.concatenate([np.geomspace(1e-12, 500, 150), np.linspace(0, 3, 50)])

@@ -49,8 +49,10 @@ class Problem:
         else:
             basis, y_origin = _probed(rows.source, raw_powers(rows.schema), settings.fit_intercept)
         if basis.unit is not None and not standardize and not exact:
-            # A penalty on raw coefficients goes by 1 / unit, whose square must be finite.
-            basis = replace(basis, unit=np.maximum(basis.unit, 2.0**-400))
+            # A penalty keeps a tiny column's raw coefficient tiny too. So that it does not
+            # underflow, the column is enlarged only until its own square does not.
+            enough = np.minimum(basis.unit * 2.0**450, 1.0)
+            basis = replace(basis, unit=np.maximum(basis.unit, enough))
         data = in_basis(rows.source, rows.layout, basis, rows.target.class_count, y_origin)
         if (
             data.layout.sparse

@@ -1,12 +1,16 @@
 """Wide data: an L2 or least-norm answer lies in the span of the rows, which is far smaller."""
 
+import operator
+from functools import reduce
+from typing import Any
+
 import numpy as np
 
 from leastwise.arrays import EPSILON, Array
 from leastwise.design.block import BLOCK_VALUES, Block, Layout
 from leastwise.fitting.problem import Problem
 from leastwise.fitting.reduction import Reduction
-from leastwise.solvers.cholesky import lapack
+from leastwise.solvers.cholesky import PARALLEL_SIDE, blas_threads_for, lapack
 from leastwise.sources import LocalSource, Source, Threads
 
 MAX_ROWS, MAX_SPARSE_ROWS = 6000, 1000
@@ -21,15 +25,26 @@ def fits_in_row_space(layout: Layout, rows: int, terms: int, needed: bool = Fals
     return terms > max(1.5 * rows, 300) and rows <= (MAX_SPARSE_ROWS if layout.sparse else MAX_ROWS)
 
 
-def _kernel(block: Block, centre: Array, inverse_scale: Array, intercept: bool) -> Array:
+def _kernel(
+    block: Block, centre: Array, inverse_scale: Array, intercept: bool, threads: Threads
+) -> Array:
     """ZZ' for the standardized rows Z, a few columns at a time. Both vectors span all terms."""
     rows, width = block.dense.shape
-    kernel, step = np.zeros((rows, rows)), max(512, 2 * BLOCK_VALUES // rows)
-    for start in range(0, width, step):
-        span = slice(1 + start, 1 + min(start + step, width))
-        columns = block.dense[:, start : start + step] - centre[span]
+    step = max(512, BLOCK_VALUES // rows)
+
+    def product(number: int) -> Array:
+        span = slice(1 + number * step, 1 + min((number + 1) * step, width))
+        columns = block.dense[:, span.start - 1 : span.stop - 1] - centre[span]
         columns *= inverse_scale[span]
-        kernel += columns @ columns.T
+        square: Array = columns @ columns.T
+        return square
+
+    count = max(1, -(-width // step))
+    if rows < PARALLEL_SIDE:
+        kernel: Array = threads.fold(product, count, operator.iadd)
+    else:
+        with blas_threads_for(rows):
+            kernel = reduce(operator.iadd, map(product, range(count)))
     if (part := block.sparse) is not None:
         scaled = part.with_data(part.data * inverse_scale[1 + width :][part.indices])
         products = (scaled.matrix @ scaled.transposed).toarray()
@@ -60,11 +75,16 @@ class RowSpace(Reduction):
         centre, inverse_scale = np.zeros(width), np.zeros(width)
         centre[self.terms], inverse_scale[self.terms] = self.centre, 1 / self.scale
         self.rows = outer.data.source.map(Block.live).gathered()
-        kernel, y, weights = self.rows.run(
-            lambda b: (_kernel(b, centre, inverse_scale, intercept), b.y, b.weights)
-        )
-        noise = 1e-9 * kernel.diagonal().max()
-        factor, pivots, rank, _ = lapack().dpstrf(kernel.T, tol=noise, lower=True, overwrite_a=True)
+
+        def factored(here: LocalSource[Block]) -> tuple[Any, ...]:
+            block = next(here.scan())
+            kernel = _kernel(block, centre, inverse_scale, intercept, here.threads)
+            noise = 1e-9 * kernel.diagonal().max()
+            with blas_threads_for(len(kernel)):
+                found = lapack().dpstrf(kernel.T, tol=noise, lower=True, overwrite_a=True)
+            return *found[:3], block.y, block.weights
+
+        factor, pivots, rank, y, weights = self.rows.locally(factored)  # type: ignore[arg-type]
         pivots, rows, wanted = pivots - 1, len(y), self.terms
         if rank == rows - intercept and rank:
             features = np.empty((rows, rank))

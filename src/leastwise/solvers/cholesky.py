@@ -1,5 +1,6 @@
 """Triangular factors of symmetric matrices, straight from LAPACK to keep small fits quick."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -20,13 +21,15 @@ def lapack() -> Any:
     return lapack
 
 
+def blas_threads_for(side: int) -> AbstractContextManager[None]:
+    """All of them for work on a large square matrix; else as many as there are now."""
+    return all_blas_threads() if side >= PARALLEL_SIDE else nullcontext()
+
+
 def upper_factor(matrix: Array) -> Array | None:
     """R with R'R = matrix, or None if the matrix is not positive definite."""
-    if len(matrix) < PARALLEL_SIDE:
+    with blas_threads_for(len(matrix)):
         upper, failed = lapack().dpotrf(matrix.T)
-    else:
-        with all_blas_threads():
-            upper, failed = lapack().dpotrf(matrix.T)
     return None if failed else upper
 
 

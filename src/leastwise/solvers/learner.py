@@ -17,8 +17,6 @@ from leastwise.loops.online.state import (
     HORIZON,
     LARGEST_NORM,
     LOGISTIC,
-    LOSS,
-    LOSS_WEIGHT,
     MULTIPLIER,
     PENALTY,
     ROWS,
@@ -33,7 +31,7 @@ from leastwise.loops.online.state import (
     Terms,
 )
 from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_enough
-from leastwise.losses import Loss, Squared, weighted_sum
+from leastwise.losses import Loss, Squared
 from leastwise.solvers.descent import diverged
 
 _NOTHING = np.empty(0)
@@ -94,14 +92,7 @@ class Learner:
             return np.hstack(
                 [self.learn(p.densified(), rule, o) for p, o in zip(pieces, orders, strict=True)]
             )
-        forecasts = self._run(self._unfrozen(block), rule, order)
-        if order is None:
-            weights = rule.loss.weights(block)
-            self.state[LOSS] += weighted_sum(
-                rule.loss.pointwise(forecasts.copy(), block.y)[0], weights
-            )
-            self.state[LOSS_WEIGHT] += len(block) if weights is None else weights.sum()
-        return forecasts
+        return self._run(self._unfrozen(block), rule, order)
 
     def _unfrozen(self, block: Block) -> Block:
         """The block with nothing to learn in its frozen terms."""

@@ -55,7 +55,7 @@ class Steering:
         if not objective.quadratic:
             shares = objective.class_totals / objective.total
             rows *= max(1.0, 0.3 / len(shares) / max(shares.min(), 1e-9))
-        rows = min(max(rows, 4000), costs.rows / (4 if costs.passes(Grade.ROUGH) > 8 else 10))
+        rows = min(max(rows, 4000), costs.rows / (6 if costs.passes(Grade.ROUGH) > 8 else 10))
         if costs.loss.coupled:
             rows = max(rows, min(30 * costs.side, costs.rows / 2))
         rows = min(

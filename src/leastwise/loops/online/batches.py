@@ -2,7 +2,7 @@
 
 from leastwise.arrays import Array
 from leastwise.loops.jit import inlined
-from leastwise.loops.online.sparse import entries
+from leastwise.loops.online.sparse import entries, term
 from leastwise.loops.online.state import (
     AGE,
     AGEING,
@@ -21,7 +21,7 @@ from leastwise.loops.online.state import (
 def touch(lot: Lot, row: int, edge: int, scratch: Scratch, count: int) -> int:
     """Add the row's sparse terms to the `count` that the batch has touched."""
     for at in entries(lot, row):
-        j = edge + lot.indices[at]
+        j = term(lot, at, edge)
         if not scratch.marked[j]:
             scratch.marked[j], scratch.touched[count] = True, j
             count += 1

@@ -9,8 +9,8 @@ from numba import types
 
 from leastwise.arrays import Array
 from leastwise.loops.jit import FLAG, MATRIX, NUMBER, VECTOR, compiled, given, inlined
-from leastwise.loops.lanes import lane, load, repeated, store
-from leastwise.loops.losses import is_class, row_losses, softmax_losses
+from leastwise.loops.lanes import lane, load, repeated, store, total
+from leastwise.loops.losses import is_class, row_losses, softmax_losses, weighted_losses
 from leastwise.loops.online import batches, dense, sparse
 from leastwise.loops.online.state import (
     AGE,
@@ -21,6 +21,8 @@ from leastwise.loops.online.state import (
     HORIZON,
     LARGEST_NORM,
     LARGEST_Y,
+    LOSS,
+    LOSS_WEIGHT,
     MULTIPLIER,
     NEXT_REFRESH,
     ROWS,
@@ -34,6 +36,7 @@ from leastwise.loops.online.state import (
     Terms,
 )
 from leastwise.loops.padding import LANES
+from leastwise.loops.rows import four_of, four_rows
 
 # The step of "auto" is this over the root of the rows seen, on terms of unit variance.
 BASE_STEP = 0.3
@@ -62,6 +65,26 @@ def _to_slopes(scores: Array, y: float, kind: int) -> None:
     for k in range(len(scores)):
         slopes = row_losses(False, load(scores, k * LANES), is_class(repeated(y), k))[1]
         store(scores, k * LANES, slopes)
+
+
+@inlined
+def _add_losses(forecasts: Array, lot: Lot, scores: Array, state: Array, kind: int) -> None:
+    count, losses, total_weight = len(lot.y), repeated(0.0), repeated(0.0)
+    for step in range((count + 3) // 4):
+        rows = four_rows(step, count)
+        y, weight = four_of(lot.y, rows, count), four_of(lot.weights, rows, count)
+        for k in range(len(scores)):
+            store(scores, k * LANES, four_of(forecasts[k], rows, count))
+            if kind != SOFTMAX:
+                wanted = is_class(y, k) if len(scores) > 1 else y
+                losses += weighted_losses(kind == SQUARED, load(scores, k * LANES), wanted, weight)[
+                    0
+                ]
+        if kind == SOFTMAX:
+            losses += weight * softmax_losses(scores, y)
+        total_weight += weight
+    state[LOSS] += total(losses)
+    state[LOSS_WEIGHT] += total(total_weight)
 
 
 @inlined
@@ -145,8 +168,8 @@ def compiled_loop(general: bool) -> Callable[..., int]:
                     if k:
                         score = dense.dot(packed.coef, k, moved)
                         behind = dense.dot(packed.lag, k, moved) if streaming else 0.0
-                    score += state[MULTIPLIER] * sparse.dot(terms.coef, k, lot, row, plan.edge)
-                    behind += sparse.dot(terms.lag, k, lot, row, plan.edge) if streaming else 0.0
+                    sparse_score, sparse_lag = sparse.dots(terms, k, lot, row, plan.edge)
+                    score, behind = score + state[MULTIPLIER] * sparse_score, behind + sparse_lag
                 score += terms.coef[k, 0]
                 store(scores, k * LANES, repeated(score))
                 if streaming:
@@ -200,6 +223,8 @@ def compiled_loop(general: bool) -> Callable[..., int]:
                 sparse.settle_decay(terms.coef, plan.edge, state)
         if general and plan.ends_batch:
             batches.finish(terms, packed, state, plan, scratch, touched)
+        if streaming:
+            _add_losses(forecasts, lot, scores, state, plan.kind)
         return len(lot.order)
 
     return learn
