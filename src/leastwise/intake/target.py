@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array
+from leastwise.arrays import Array, count_codes
 from leastwise.errors import DataError
 from leastwise.intake.piece import NUMBER, Input, Locate, Piece
 from leastwise.limits import MAX_CLASSES
@@ -24,9 +24,7 @@ class Tally:
 
     @staticmethod
     def of(labels: Labels) -> "Tally":
-        counts = np.bincount(
-            np.add(labels.codes, 1, dtype=np.intp), minlength=1 + len(labels.levels)
-        )
+        counts = count_codes(labels.codes, len(labels.levels))
         return Tally(labels.levels, counts[1:], int(counts[0]))
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Array
+from leastwise.arrays import Array, count_codes
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
 from leastwise.solvers.passes import column_sums, gram_with_target
@@ -88,7 +88,9 @@ def gram_pieces(
 def _block_moments(
     block: Block, classes: int, y_origin: float, fast: bool
 ) -> tuple[int, Array, Array, Array]:
-    if classes:
+    if classes and block.weights is None:
+        y_sums = count_codes(block.y, classes)[1:].astype(float)
+    elif classes:
         y_sums = np.bincount(block.y, block.weights, classes).astype(float)
     else:
         y = block.y - y_origin
