@@ -68,36 +68,16 @@ def sweep_learning_rates(
         solver=solver, callback=None, stop_cost=None, max_iter=steps, tol=0
     )
     base.check()
-    exact = copy(base).set_params(
-        solver="auto", learning_rate="auto", batch_size=1, max_iter=None, tol=None
-    )
-    with open_job(
-        copy(base).set_params(learning_rate="auto", max_iter=None, tol=None),
-        X,
-        y,
-        sample_weight,
-        None,
-    ) as job:
+    unstepped = copy(base).set_params(learning_rate="auto", max_iter=None, tol=None)
+    exact = copy(unstepped).set_params(solver="auto", batch_size=1)
+    with open_job(unstepped, X, y, sample_weight, None) as job:
         job.problem = replace(job.problem, settings=exact)
         l2 = job.choice.l2
         optimum = _costs(job.problem, l2)[0][-1]
         curves = []
         for rate in rates:
-            settings = copy(base).set_params(learning_rate=rate)
-            costs, diverged = _costs(replace(job.problem, settings=settings), l2)
-            near = [
-                k for k, cost in enumerate(costs, 1) if cost <= optimum * 1.001 + 1e-12 * costs[0]
-            ]
-            settled = not diverged and near and near[-1] == len(costs)
-            curves.append(
-                {
-                    "rate": float(rate),
-                    "cost": costs,
-                    "diverged": diverged,
-                    "gap": None if diverged else costs[-1] - optimum,
-                    "steps_to_optimum": near[0] if settled else None,
-                }
-            )
+            problem = replace(job.problem, settings=copy(base).set_params(learning_rate=rate))
+            curves.append({"rate": float(rate), **_curve(problem, l2, optimum)})
     warn(job.rows.notes)
     stable = [curve for curve in curves if not curve["diverged"]]
     best = min(
@@ -111,6 +91,18 @@ def sweep_learning_rates(
         "optimum": optimum,
         "recommended": best and best["rate"],
         "curves": curves,
+    }
+
+
+def _curve(problem: Problem, l2: float, optimum: float) -> dict[str, Any]:
+    costs, diverged = _costs(problem, l2)
+    near = [k for k, cost in enumerate(costs, 1) if cost <= optimum * 1.001 + 1e-12 * costs[0]]
+    settled = not diverged and near and near[-1] == len(costs)
+    return {
+        "cost": costs,
+        "diverged": diverged,
+        "gap": None if diverged else costs[-1] - optimum,
+        "steps_to_optimum": near[0] if settled else None,
     }
 
 

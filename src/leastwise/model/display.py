@@ -4,14 +4,11 @@ from typing import Any
 
 from leastwise.model.display_layout import Section, as_html, as_text, fixed, number
 from leastwise.model.display_metrics import metrics_grid, metrics_legend
+from leastwise.model.display_solvers import DESCENTS, counted_steps
 from leastwise.model.display_terms import selection_sentence, terms_section
 from leastwise.notes import counted, listed
 
-_METHODS = {
-    "newton": "Newton's method",
-    "batch": "batch gradient descent",
-    "online": "online gradient descent",
-}
+_METHODS = {"newton": "Newton's method", **DESCENTS}
 
 
 def summary_text(summary: dict[str, Any], with_notes: bool = True) -> str:
@@ -50,12 +47,12 @@ def _heading(summary: dict[str, Any]) -> Section:
 
 
 def _method(summary: dict[str, Any]) -> str:
-    solver, steps = summary["solver"], summary["steps"]
+    solver = summary["solver"]
     if solver == "stream":
         return "Learned online, from each row once."
     if solver == "normal" and summary["converged"]:
         return "Solved exactly, by the normal equation."
-    work = f"{steps:,} pass{'es' * (steps != 1)}" if solver == "online" else counted(steps, "step")
+    work = counted_steps(solver, summary["steps"])
     method = f" of {_METHODS[solver]}" if solver in _METHODS and not summary["l1"] else ""
     if summary["converged"]:
         return f"Converged in {work}{method}."

@@ -75,12 +75,12 @@ def _prefix(text: str, room: int) -> str:
     return text[: max(ends)]
 
 
-def shortened(text: str, room: int) -> str:
+def shortened(text: str, room: int, mark: str = "...") -> str:
     """Cut out the middle, since the levels of one column differ at their ends."""
     if width_of(text) <= room:
         return text
-    half = (room - 3) // 2
-    return f"{_prefix(text, room - 3 - half)}...{_prefix(text[::-1], half)[::-1]}"
+    room -= len(mark)
+    return _prefix(text, room - room // 2) + mark + _prefix(text[::-1], room // 2)[::-1]
 
 
 def wrapped(text: str, indent: str = "") -> str:

@@ -1,9 +1,11 @@
 """The learning-rate sweep as text: each rate's cost curve, against the optimum."""
 
+from collections.abc import Mapping
 from math import log
 from typing import Any
 
 from leastwise.model.display_layout import Column, Grid, as_text, number
+from leastwise.model.display_solvers import DESCENTS, counted_steps, step_name
 
 BARS, ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-~=+*#"
 _POINTS = 24
@@ -21,17 +23,17 @@ def _sparkline(costs: list[float], optimum: float, highest: float, bars: str) ->
     return line
 
 
-def _verdict(curve: dict[str, Any], unit: str) -> str:
+def verdict(curve: Mapping[str, Any], unit: str = "") -> str:
     if curve["diverged"]:
         return "diverged"
     reached = curve["steps_to_optimum"]
-    return "not reached" if reached is None else f"{unit} {reached:,}"
+    return "not reached" if reached is None else f"{unit} {reached:,}".lstrip()
 
 
 def sweep_text(sweep: dict[str, Any], bars: str = BARS) -> str:
     """What `sweep_learning_rates` returns, as text."""
     curves, optimum, best = sweep["curves"], sweep["optimum"], sweep["recommended"]
-    unit, units = ("pass", "passes") if sweep["solver"] == "online" else ("step", "steps")
+    solver, unit = sweep["solver"], step_name(sweep["solver"])
     stable = [curve for curve in curves if not curve["diverged"]]
     highest = max((max(curve["cost"]) for curve in stable), default=optimum)
     lines = [_sparkline(c["cost"], optimum, highest, bars) if c in stable else "" for c in curves]
@@ -42,15 +44,14 @@ def sweep_text(sweep: dict[str, Any], bars: str = BARS) -> str:
             Column(f"cost by {unit}", lines, decimal=False),
             Column("last cost", [number(c["cost"][-1], 6) if c in stable else "" for c in curves]),
             Column("gap", [_gap(curve["gap"], optimum) for curve in curves], decimal=False),
-            Column("within 0.1%", [_verdict(curve, unit) for curve in curves], decimal=False),
+            Column("within 0.1%", [verdict(curve, unit) for curve in curves], decimal=False),
         ],
     )
     heading = (
-        f"{sweep['solver'].capitalize()} gradient descent, {sweep['steps']:,} "
-        f"{unit if sweep['steps'] == 1 else units} at each rate. The exact optimum costs "
-        f"{number(optimum, 6)}. Bars show the gap above it, on a log scale."
+        f"{DESCENTS[solver].capitalize()}, {counted_steps(solver, sweep['steps'])} at each rate. "
+        f"The exact optimum costs {number(optimum, 6)}. Bars show the gap above it, on a log scale."
     )
-    return as_text([[heading], [grid], _advice(sweep, units)])
+    return as_text([[heading], [grid], _advice(sweep, step_name(solver, 2))])
 
 
 def _gap(gap: float | None, optimum: float) -> str:

@@ -11,6 +11,7 @@ from leastwise.arrays import Array
 from leastwise.estimators.estimator import Estimator
 from leastwise.fitting.problem import chosen_class_weights
 from leastwise.losses import loss_for
+from leastwise.model.display_solvers import step_name
 from leastwise.model.fitted import Model, numeric_means
 from leastwise.plot.rows import Scored, drawable_columns, require, score_rows
 from leastwise.plot.style import (
@@ -30,7 +31,6 @@ from leastwise.plot.style import (
 
 CONTOUR_ROWS = 4000
 CONTOUR_SIDE = 50
-STEP_NAMES = {"online": "pass", "stream": "call of partial_fit"}
 
 
 def _draw_costs(ax: Axes, costs: Any, **style: Any) -> Any:
@@ -49,7 +49,8 @@ def cost_history(model: Estimator, ax: Axes | None = None) -> Axes:
     """The cost after each step or pass; for `partial_fit`, the running loss after each call."""
     costs, solver = model.history_["cost"], model._fitted().record.solver
     require(costs, "cost_history", "a model that kept its costs")
-    ax = prepared(ax, STEP_NAMES.get(solver, "step"), "loss" if solver == "stream" else "cost")
+    titles = ("call of partial_fit", "loss") if solver == "stream" else (step_name(solver), "cost")
+    ax = prepared(ax, *titles)
     line = _draw_costs(ax, costs, color=BLUE, linewidth=1.8)
     if solver == "stream":
         # A long stream keeps only its latest losses.
@@ -126,7 +127,7 @@ def cost_contours(
 
 def learning_rates(sweep: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     """The cost at each rate of `sweep_learning_rates`. Rates that diverged are dotted."""
-    ax = prepared(ax, STEP_NAMES.get(sweep["solver"], "step"), "cost")
+    ax = prepared(ax, step_name(sweep["solver"]), "cost")
     lines, names, colours = [], [], cycle(COLOURS)
     for curve in sweep["curves"]:
         best = curve["rate"] == sweep["recommended"]

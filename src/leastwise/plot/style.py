@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, ScalarF
 
 from leastwise.arrays import Array
 from leastwise.model import display_layout
-from leastwise.model.display_layout import width_of
+from leastwise.model.display_layout import shortened, width_of
 from leastwise.notes import printable
 
 # Okabe and Ito's hues, which readers with colour blindness can tell apart, and a violet.
@@ -23,13 +23,7 @@ MAX_VERTICES = 400
 
 def label(name: object, most: int = 36) -> str:
     """A name as plain text. A long one keeps both ends, as a level comes last."""
-    text = printable(name)
-    if width_of(text) > most:
-        head, tail = text[: most // 2], text[-((most - 1) // 2) :]
-        while width_of(head + tail) >= most:
-            head, tail = (head[:-1], tail) if width_of(head) > width_of(tail) else (head, tail[1:])
-        text = f"{head}…{tail}"
-    return text.replace("$", r"\$")
+    return shortened(printable(name), most, "…").replace("$", r"\$")
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -1,10 +1,12 @@
 """The report's first sentences: what was fitted, how well it predicts, and what matters."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from leastwise.model.display_solvers import DESCENTS, counted_steps
 from leastwise.model.fitted import Model
 from leastwise.notes import counted, listed
 from leastwise.plot.effects import influential_columns
@@ -12,11 +14,7 @@ from leastwise.plot.style import number
 from leastwise.report.evidence import Evidence
 
 MAX_NOTES = 20
-METHODS = {
-    "batch": "batch gradient descent",
-    "online": "online gradient descent",
-    "stream": "online learning",
-}
+METHODS = {**DESCENTS, "stream": "online learning"}
 
 
 def percent(share: float | None) -> str:
@@ -155,11 +153,7 @@ def cautions(evidence: Evidence) -> list[str]:
 
 
 def sweep_verdict(sweep: Mapping[str, Any]) -> str:
-    def span(count: int) -> str:
-        if sweep["solver"] == "online":
-            return "1 pass" if count == 1 else f"{count:,} passes"
-        return counted(count, "step")
-
+    span = partial(counted_steps, sweep["solver"])
     text = f"Descent ran for {span(sweep['steps'])} at {counted(len(sweep['curves']), 'rate')}."
     best = next((c for c in sweep["curves"] if c["rate"] == sweep["recommended"]), None)
     if best is None:

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.model.display_layout import shortened
+from leastwise.model.display_solvers import step_name
+from leastwise.model.display_sweep import verdict
 from leastwise.model.fitted import Model
-from leastwise.notes import listed
+from leastwise.notes import listed, printable
 from leastwise.plot.effects import influential_terms, summary_of
 from leastwise.plot.style import number
 from leastwise.report.evidence import Evidence
@@ -104,8 +107,7 @@ def metrics_table(evidence: Evidence) -> Table:
 
 
 def _short(name: object) -> str:
-    text = str(name)
-    return text if len(text) <= MAX_NAME else f"{text[: MAX_NAME // 2]}…{text[-MAX_NAME // 2 :]}"
+    return shortened(printable(name), MAX_NAME, "…")
 
 
 def terms_table(model: Model) -> Table:
@@ -170,13 +172,6 @@ def fit_facts(model: Model) -> list[tuple[str, str]]:
 
 
 def sweep_table(sweep: Mapping[str, Any]) -> Table:
-    def verdict(curve: Mapping[str, Any]) -> str:
-        if curve["diverged"]:
-            return "diverged"
-        if curve["steps_to_optimum"] is None:
-            return "not reached"
-        return f"{curve['steps_to_optimum']:,}"
-
     body = [
         [
             f"{curve['rate']:g}{' (best)' if curve['rate'] == sweep['recommended'] else ''}",
@@ -185,6 +180,6 @@ def sweep_table(sweep: Mapping[str, Any]) -> Table:
         ]
         for curve in sweep["curves"]
     ]
-    unit = "Passes" if sweep["solver"] == "online" else "Steps"
+    unit = step_name(sweep["solver"], 2).capitalize()
     note = f"The optimum, {_precise(sweep['optimum'])}, counts as reached within 0.1%."
     return Table(["Rate", f"{unit} to optimum", "Last cost"], body, note)
