@@ -22,7 +22,7 @@ FEATURES = [
     *(f"{use}-{way}" for use in ("predict", "evaluate", "learn") for way, *_ in WHOLE),
 ]
 # Rows and terms: each grows alone, and then both.
-SPARSE_SHAPES = [(20_000, 20_000), (200_000, 20_000), (20_000, 2_000_000), (200_000, 2_000_000)]
+SPARSE_SHAPES = [(20_000, 40_000), (200_000, 40_000), (20_000, 400_000), (200_000, 400_000)]
 
 
 def _timed(race, scale, seed):

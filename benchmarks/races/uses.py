@@ -12,7 +12,8 @@ from benchmarks.problems import altered, as_csv, as_parquet, dense, table, text
 from benchmarks.race import Race
 
 MATRIX = dense(200_000, 30, "binary", raw_units=False)
-TABLE = table(200_000, "binary", levels=(3, 10, 40, 200), raw_units=False)
+mixed = partial(table, kind="binary", levels=(3, 10, 40, 200), raw_units=False)
+TABLE = mixed(200_000)
 CSV = altered(TABLE, as_csv)
 FEW_TERMS = dense(500, 10, "binary", l2=0.0)
 MANY_TERMS = text(10_000, 200_000, "binary")
@@ -98,6 +99,7 @@ RACES = [
     alone("summary-large", "The summary as text, 200,000 terms", MANY_TERMS, ours.summary(str)),
     *_saving_and_loading(),
     alone("report", "The report, 500 x 10", FEW_TERMS, ours.REPORT),
-    alone("report-rows", "The report, table of 200k rows", TABLE, ours.REPORT),
+    # So many that a fifth of them, as `growth` takes, is also too many to refit.
+    alone("report-rows", "The report, table of 600k rows", mixed(600_000), ours.REPORT),
     alone("report-terms", "The report, 200,000 terms", MANY_TERMS, ours.REPORT),
 ]
