@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Array
-from leastwise.losses import log_probabilities
+from leastwise.losses import log_probabilities, loss_for
 
 # Past this many rows, scores that agree to about five digits count as tied, to bound memory.
 EXACT_RANKS = 4_000_000
@@ -71,20 +71,21 @@ class Judge:
             sums = [weight.sum(), weight @ around, weight @ np.square(around)]
             return rows, np.array(sums), np.square(misses) @ weight, np.abs(misses) @ weight
         classes, own = self.classes, y.astype(np.intp)
-        logs = log_probabilities(scores, self.multiclass)
         totals = np.bincount(own, weight, classes)
-        losses = [
-            -logs[own, np.arange(len(y))] @ weight,
-            -np.log(np.maximum(typical, 1e-15)) @ totals,
-        ]
+        if classes == 2:
+            # The other class's logarithm is not needed, and one ranking serves both.
+            misses = loss_for(2, self.multiclass).pointwise(scores.copy(), own)[0][0]
+            ranked = {1: scores[0]}
+        else:
+            logs = log_probabilities(scores, self.multiclass)
+            misses, ranked = -logs[own, np.arange(len(y))], dict(enumerate(logs[:classes]))
+        losses = [misses @ weight, -np.log(np.maximum(typical, 1e-15)) @ totals]
         confusion = np.zeros((2, classes, classes))
         confusion[0].flat = np.bincount(own * classes + choose(scores), weight, classes**2)
         confusion[1, :, typical.argmax()] = totals
-        rankings: tuple[Ranking, ...] | None = None
-        if self.ranks and classes == 2:
-            rankings = (Ranking(scores[0], y == 1, weights),)
-        elif self.ranks:
-            rankings = tuple(Ranking(logs[k], y == k, weights) for k in range(classes))
+        rankings = None
+        if self.ranks:
+            rankings = tuple(Ranking(values, y == k, weights) for k, values in ranked.items())
         return rows, np.array(losses), confusion, rankings
 
     def metrics(self, tally: tuple[Any, ...]) -> dict[str, Any]:
