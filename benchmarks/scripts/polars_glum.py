@@ -4,11 +4,11 @@ import json
 import sys
 from pathlib import Path
 
-import polars as pl
+from apply_model import read_csv
 from glum import GeneralizedLinearRegressor
 
 data, target, output, l2, tol = sys.argv[1:]
-X = pl.read_csv(data).with_columns(pl.col(pl.String).cast(pl.Categorical)).to_pandas()
+X = read_csv(data)
 y = X.pop(target)
 model = GeneralizedLinearRegressor(
     family="binomial",
