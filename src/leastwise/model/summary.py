@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Array
-from leastwise.caching import cached_property
 from leastwise.model.fitted import Model
 
 
@@ -41,7 +40,7 @@ class Summary:
         classes = None if model.target.classes is None else model.target.classes.tolist()
         columns = {
             key: values if isinstance(values, list) else strict_json(values)
-            for key, values in self._columns.items()
+            for key, values in self._columns().items()
         }
         summary = {
             "model": "linear" if classes is None else "logistic",
@@ -77,7 +76,7 @@ class Summary:
         """The terms as a pandas data frame, one row each."""
         import pandas
 
-        return pandas.DataFrame(self._columns)
+        return pandas.DataFrame(self._columns(), copy=False)
 
     def __str__(self) -> str:
         from leastwise.model.display import summary_text
@@ -104,8 +103,8 @@ class Summary:
         model = self._model
         return list(model.schema.names_of(model.selected)) if model.record.l1 else None
 
-    @cached_property
     def _columns(self) -> dict[str, Any]:
+        """Made anew, so that a data frame may keep them without a copy."""
         model, record, terms = self._model, self._model.record, self._model.terms
         coef = model.user_coef[:, terms]
         errors = np.full(coef.shape, np.nan) if record.errors is None else record.errors[:, terms]
@@ -139,7 +138,7 @@ class Summary:
     def _tails(self, statistic: Array) -> tuple[Array, float]:
         """Two-sided p-values, and the half-width of a 95% interval in standard errors."""
         if self._model.record.errors is None:
-            return statistic, np.nan
+            return np.full_like(statistic, np.nan), np.nan
         from scipy import special
 
         if self._model.target.classes is not None:
