@@ -3,6 +3,8 @@
 `moved` holds the row's distance from the centre, and under that the same times each term's step.
 """
 
+from math import sqrt
+
 from leastwise.arrays import Array
 from leastwise.loops.jit import inlined
 from leastwise.loops.lanes import load, prefetch, repeated, store, total
@@ -21,6 +23,10 @@ from leastwise.loops.online.state import (
     Terms,
 )
 from leastwise.loops.padding import LANES
+
+# The step of "auto" is this over the root of the rows seen, on terms of unit variance.
+BASE_STEP = 0.3
+WARM_UP = 10
 
 
 @inlined
@@ -64,6 +70,9 @@ def refresh(terms: Terms, dense: Terms, places: Array, state: Array, plan: Plan)
     """Move the dense terms to their running means, and scale their steps."""
     stats, count = dense.stats, state[SCALED_ROWS]
     state[NEXT_REFRESH] = state[ROWS] + 1 + min(int(state[ROWS]) // 20, 4096)
+    # Scales from the first few rows can be far too small, so steps start short.
+    warmth = state[ROWS] / (state[ROWS] + WARM_UP)
+    terms.stats[STEP, 0] = BASE_STEP * warmth * warmth / sqrt(state[BEND])
     for j in places:
         shift = stats[SUMS, j] / count
         variance = max(stats[SQUARES, j] / count - shift * shift, 0.0)

@@ -29,6 +29,7 @@ from leastwise.loops.online.state import (
     SCALED_ROWS,
     SOFTMAX,
     SQUARED,
+    STEP,
     WEIGHT,
     Lot,
     Plan,
@@ -38,9 +39,6 @@ from leastwise.loops.online.state import (
 from leastwise.loops.padding import LANES
 from leastwise.loops.rows import four_of, four_rows
 
-# The step of "auto" is this over the root of the rows seen, on terms of unit variance.
-BASE_STEP = 0.3
-WARM_UP = 10
 # Memory is asked for this many rows before they are needed.
 AHEAD = 8
 
@@ -99,19 +97,22 @@ def _count(weight: float, state: Array, streaming: bool) -> None:
 
 @inlined
 def _automatic_steps(
-    weight: float, norm: float, sparse_norm: float, state: Array, steepest: float, batched: bool
+    pace: float,
+    weight: float,
+    norm: float,
+    sparse_norm: float,
+    state: Array,
+    plan: Plan,
+    batched: bool,
 ) -> tuple[float, float]:
     """The step of the dense terms, and that of the sparse ones, which age by their own counts."""
-    # Scales from the first few rows can be far too small, so steps start short.
-    warmth = state[ROWS] / (state[ROWS] + WARM_UP)
-    pace = BASE_STEP * warmth * warmth / sqrt(state[BEND])
     step, size = pace / sqrt(state[AGE]), weight * state[ROWS] / state[WEIGHT]
     lever = size * (step * norm + pace * sparse_norm)
     if batched:
         state[BATCH_LEVER] += lever
     else:
         # An implicit step cannot overshoot the row, however large its weight or values.
-        size /= 1 + steepest * lever
+        size /= 1 + plan.steepest * lever
     return size * step, size * pace
 
 
@@ -190,7 +191,7 @@ def compiled_loop(general: bool) -> Callable[..., int]:
             sparse_norm = sparse.count_row(terms.stats, lot, row, state, plan) if general else 0.0
             if auto:
                 step, sparse_step = _automatic_steps(
-                    weight, norm, sparse_norm, state, plan.steepest, batched
+                    terms.stats[STEP, 0], weight, norm, sparse_norm, state, plan, batched
                 )
             elif _blows_up(score, y, weight * (norm + sparse_norm), state, plan):
                 return done

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from leastwise.arrays import Array
 
 SQUARED, LOGISTIC, SOFTMAX = range(3)
-# Rows of `Terms.stats`. For a sparse term, SUMS counts its non-zeros.
+# Rows of `Terms.stats`. For a sparse term, SUMS counts its non-zeros. With "auto", the intercept's
+# STEP is the pace that all the others are multiplied by.
 CENTRE, SUMS, SQUARES, STEP, PENALTY = STATS = range(5)
 # Entries of the state. AGE is the row count that automatic steps and the average go by, HORIZON
 # the weight that the penalty is spread over, BEND the running mean of the loss's curvature, and
