@@ -99,4 +99,6 @@ class Steering:
         if objective.quadratic or not (drifted or grade >= Grade.ROUGH):
             return None
         price = self.price()
-        return grade if age >= max(2.0, price / 2) and remaining > price + 4 else None
+        # A new diagonal saves only a small share of the steps, where a matrix saves most.
+        worth = 8 * price if grade is Grade.DIAGONAL else price + 4
+        return grade if age >= max(2.0, price / 2) and remaining > worth else None
