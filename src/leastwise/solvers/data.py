@@ -166,7 +166,8 @@ class Data:
             return Moments(
                 gram.rows, gram.xx[0], gram.xx.diagonal(), np.array([gram.xy[0], gram.yy])
             )
-        return _checked(Moments(*self.source.run(self._moments_of)))
+        source = self.source.coarse() if self.fast else self.source
+        return _checked(Moments(*source.run(self._moments_of)))
 
     @property
     def _moments_of(self) -> Callable[[Block], tuple[int, Array, Array, Array]]:

@@ -169,7 +169,9 @@ class Objective:
         if self.whitener is not None and grade is Grade.EXACT:
             whitening = self.widen(self.whitener.T)
             source = source.split(block_rows(len(whitening)))
-        elif len(coef) > 16:
+        elif fast and grade is None:
+            source = source.coarse()
+        if len(coef) > 16 and whitening is None:
             source = source.split(max(block_rows(len(coef)), self.data.layout.sparse))
 
         def statistic(block: Block) -> tuple[float, Array, Any]:

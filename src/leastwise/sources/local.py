@@ -12,6 +12,7 @@ from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
 
 MAX_LANES = 32
+MAX_COARSE_ROWS = 2**17
 # A shuffled block mixes this many runs of rows, spread evenly over the data.
 MIXED_RUNS = 32
 RUN_ROWS = 2**8
@@ -94,6 +95,12 @@ class LocalSource(Source[Part]):
         if self.is_stored and self.groups == 1:
             source.whole = self.load(0)[0]
         return source
+
+    def coarse(self: "LocalSource[Block]") -> "LocalSource[Block]":
+        if self.whole is None or self.groups <= MAX_LANES or not _is_plain(self.whole):
+            return self
+        rows = min(-(-len(self.whole) // MAX_LANES), MAX_COARSE_ROWS)
+        return LocalSource.of(self.whole.pieces(rows), self.rows, self.threads)
 
     def gathered(self: "LocalSource[Block]", rows: int | None = None) -> "LocalSource[Block]":
         blocks = self.run(lambda block: [block])

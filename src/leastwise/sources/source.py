@@ -74,6 +74,10 @@ class Source(ABC, Generic[Part]):
         """A job of many passes. If all the parts lie in one place, it is done there."""
         return job(self)
 
+    def coarse(self: "Source[Block]") -> "Source[Block]":
+        """Fewer and larger blocks if that costs nothing, for a pass that copies no rows."""
+        return self
+
     def cut(self, rows: int) -> "Source[Part]":
         """The same data in parts of at most `rows`, for good."""
         return self.map(lambda part: part, rows=rows)
