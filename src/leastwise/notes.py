@@ -1,8 +1,11 @@
 """Notes: what a user must know about a result, short of an error."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from leastwise.errors import FitWarning
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,9 @@ def counted(count: int, noun: str) -> str:
 def printable(text: object) -> str:
     """Spell out control characters, so that users' text cannot drive a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def warn(notes: Iterable[Note], depth: int = 3) -> None:
+    for note in notes:
+        if note.warns:
+            warnings.warn(note.message, FitWarning, stacklevel=depth)

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
-def announce(activity: str) -> None:
+def announce(activity: str, *values: object) -> None:
+    """`activity` is a format for the values, filled in only if someone listens."""
     if (notify := listener.get()) is not None:
-        notify(activity)
+        notify(activity.format(*values) if values else activity)

@@ -169,3 +169,15 @@ def test_logistic_pca_agrees_with_scikit_learn(digits):
     peer = linear_model.LogisticRegression(solver="newton-cg", tol=1e-11).fit(reduced, y)
     model = LogisticRegression(pca=8, l2=1, standardize=False).fit(X, y)
     assert_close(model.predict_proba(X), peer.predict_proba(reduced), 1e-6)
+
+
+@pytest.mark.parametrize("l2", [0, 1])
+@pytest.mark.parametrize("seed", range(6))
+def test_outliers_that_mislead_the_first_guess(seed, l2):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 3))
+    y = (X[:, 0] + 0.4 * rng.normal(size=200) > 1).astype(int)
+    X[:2, 0], y[:2] = [-12, 9], [1, 0]
+    model = estimator("binary", l2=l2, standardize=False).fit(X, y)
+    assert model.converged_
+    assert Objective("binary", X, y, l2=l2).gap(theta(model)) < 1e-10

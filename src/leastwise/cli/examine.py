@@ -4,7 +4,7 @@ from typing import Annotated
 
 from leastwise.cli import flags, terminal
 from leastwise.cli.checks import loaded
-from leastwise.model import predicting
+from leastwise.model import evaluating
 from leastwise.model.display_metrics import metrics_text
 
 Truth = Annotated[
@@ -27,7 +27,7 @@ def evaluate(
     """
     estimator = loaded(model, parameters)
     with terminal.showing_progress():
-        metrics, notes = predicting.evaluate(estimator.model_, estimator, data, target, weight)
+        metrics, notes = evaluating.evaluate(estimator.model_, estimator, data, target, weight)
     if as_json:
         terminal.json_result(metrics)
     else:

@@ -11,7 +11,7 @@ from leastwise.estimators.estimator import Estimator
 from leastwise.intake.opening import Wanted, named_vectors, table_piece
 from leastwise.intake.piece import Input, Piece, cut, first_bad_cell, not_finite
 from leastwise.model.fitted import Model
-from leastwise.model.predicting import conform
+from leastwise.model.new_rows import conform
 from leastwise.model.streaming import Stream
 from leastwise.solvers.data import NotFiniteError
 from leastwise.sources import LocalSource, Threads

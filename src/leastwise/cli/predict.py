@@ -13,7 +13,7 @@ from leastwise.cli.checks import loaded
 from leastwise.cli.columns import Columns, Kept, answer_columns, note_column, side_by_side
 from leastwise.errors import DataError
 from leastwise.intake.piece import Input
-from leastwise.model import predicting
+from leastwise.model import new_rows, predicting
 from leastwise.model.fitted import Model
 from leastwise.notes import counted
 from leastwise.progress import announce
@@ -46,7 +46,7 @@ def predict(
     with ExitStack() as cleanup:
         with terminal.showing_progress():
             given = cleanup.enter_context(
-                predicting.opened_for(estimator.model_, estimator, data, verbatim=kept.may_include)
+                new_rows.opened_for(estimator.model_, estimator, data, verbatim=kept.may_include)
             )
         if given.table is None and kept.named:
             raise DataError("An svmlight file has no named columns to --keep.")

@@ -18,7 +18,7 @@ from leastwise.design.schema import has_id_name
 from leastwise.errors import DataError
 from leastwise.estimators.estimator import Estimator
 from leastwise.intake.opening import Wanted
-from leastwise.model.predicting import wanted_by
+from leastwise.model.new_rows import wanted_by
 from leastwise.settings import name_list
 from leastwise.tables import CsvStream, find_column, stream_batches
 

@@ -12,7 +12,7 @@ from leastwise.estimators.training import open_job
 from leastwise.fitting.fitter import Fitter
 from leastwise.fitting.problem import Problem
 from leastwise.fitting.watcher import Watcher
-from leastwise.model.predicting import warn
+from leastwise.notes import warn
 from leastwise.selection.held_out import error_by_size
 from leastwise.settings import is_number, is_whole
 

@@ -12,10 +12,11 @@ from leastwise.arrays import Array
 from leastwise.errors import DataError, NotFittedError, scikit_learn_twin
 from leastwise.estimators.training import open_job, positive_class, require_target, train
 from leastwise.intake.opening import Wanted, is_dask, open_input
-from leastwise.model import predicting
+from leastwise.model import evaluating, new_rows, predicting
 from leastwise.model.fitted import Model
 from leastwise.model.streaming import Stream
 from leastwise.model.summary import Summary, strict_json
+from leastwise.notes import warn
 from leastwise.settings import DEFAULTS, Settings, is_whole, name_list
 from leastwise.solvers.data import NotFiniteError
 from leastwise.sources import LocalSource, Threads
@@ -43,7 +44,7 @@ class Estimator(Settings):
         with open_job(self, X, y, sample_weight, groups) as job:
             model = train(job, held_out)
         self.adopt(model, X)
-        predicting.warn(model.record.notes)
+        warn(model.record.notes)
         return self
 
     def partial_fit(
@@ -56,7 +57,7 @@ class Estimator(Settings):
         before = self.__dict__.get("model_")
         wanted = Wanted.for_fit(self, y, sample_weight)
         if before is not None:
-            wanted = predicting.wanted_by(before, self, y, sample_weight)
+            wanted = new_rows.wanted_by(before, self, y, sample_weight)
         with Threads(1) as threads, ExitStack() as cleanup, np.errstate(all="ignore"):
             given = open_input(X, wanted, threads, cleanup)
             require_target(given, y)
@@ -65,7 +66,7 @@ class Estimator(Settings):
                     raise DataError("There are no rows to fit: found 0 sample(s).")
                 return self
             stream = Stream(before, self, given)
-            predicting.conform(given, stream.schema, type(self).__name__)
+            new_rows.conform(given, stream.schema, type(self).__name__)
             assert isinstance(given.pieces, LocalSource)
             try:
                 if classes is not None and self.logistic:
@@ -76,9 +77,7 @@ class Estimator(Settings):
             except NotFiniteError:
                 raise given.not_finite() from None
         if "model_" in self.__dict__:
-            predicting.warn(
-                note for note in self.model_.record.notes if note.kind == "rows_dropped"
-            )
+            warn(note for note in self.model_.record.notes if note.kind == "rows_dropped")
         return self
 
     def adopt_stream(self, stream: Stream, source: Any = None) -> None:
@@ -108,14 +107,14 @@ class Estimator(Settings):
 
         `y` defaults to the table's column with the target's name.
         """
-        metrics, notes = predicting.evaluate(self._fitted(), self, X, y, sample_weight)
-        predicting.warn(notes)
+        metrics, notes = evaluating.evaluate(self._fitted(), self, X, y, sample_weight)
+        warn(notes)
         return metrics
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R-squared for a linear model, accuracy for a logistic one."""
-        metrics, notes = predicting.evaluate(self._fitted(), self, X, y, sample_weight, full=False)
-        predicting.warn(notes)
+        metrics, notes = evaluating.evaluate(self._fitted(), self, X, y, sample_weight, full=False)
+        warn(notes)
         if self.logistic:
             return float(metrics["accuracy"])
         # R-squared is undefined for a constant target; this is scikit-learn's convention.

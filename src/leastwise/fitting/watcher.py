@@ -34,7 +34,7 @@ class Watcher:
     def step(self, theta: Array, cost: float) -> bool:
         settings, costs = self.settings, self.history["cost"]
         costs.append(float(cost))
-        announce(f"fitting: step {len(costs):,}, cost {cost:.6g}")
+        announce("fitting: step {:,}, cost {:.6g}", len(costs), cost)
         assert self.terms is not None
         traced = settings.descends and len(theta) * len(self.terms) <= MAX_TRACED
         stop = settings.stop_cost is not None and cost < settings.stop_cost

@@ -26,7 +26,7 @@ def matrix_block(data: Any, start: int = 0) -> Block:
     if matrix.dtype.kind == "c":
         raise DataError("Complex data not supported: X must hold real numbers.")
     rows = matrix.shape[0]
-    nothing = np.broadcast_to(0.0, rows)
+    nothing: Array = np.ndarray(rows, float, bytes(8), strides=(0,))
     if not sparse:
         return Block(matrix, None, nothing, None, start)
     matrix = matrix.tocsr()

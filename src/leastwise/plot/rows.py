@@ -12,7 +12,7 @@ from leastwise.errors import DataError
 from leastwise.estimators.estimator import Estimator
 from leastwise.inference.metrics import EXACT_RANKS, Judge
 from leastwise.intake.piece import Piece
-from leastwise.model import predicting
+from leastwise.model import evaluating, new_rows
 from leastwise.model.fitted import Model
 from leastwise.notes import Note
 from leastwise.sources.source import merge
@@ -69,12 +69,12 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
         return X
     model = estimator._fitted()
     y = model.target.name if y is None else y
-    with predicting.opened_for(model, estimator, X, y, weights) as given:
+    with new_rows.opened_for(model, estimator, X, y, weights) as given:
         total, outputs = given.pieces.rows, len(model.coef)
         judge = model.judge(ranks=outputs == 1 or total * outputs <= EXACT_RANKS)
         share = min(SAMPLE_ROWS, SAMPLE_SCORES // outputs) / max(total, 1)
         measure = partial(_measure, model, judge, share, estimator.seed)
-        (complete, patched), _, notes = predicting.measure_labelled(
+        (complete, patched), _, notes = evaluating.measure_labelled(
             model, given, estimator.missing, measure
         )
         is_training = complete is not None and _is_training(
@@ -96,7 +96,7 @@ def score_rows(estimator: Estimator, X: Any, y: Any = None, weights: Any = None)
 
 
 def _measure(
-    model: Model, judge: Judge, share: float, seed: int, labelled: predicting.Labelled
+    model: Model, judge: Judge, share: float, seed: int, labelled: evaluating.Labelled
 ) -> tuple[Any, Any]:
     """A tally, weighted sums and a sample: of the complete rows, and of those with gaps.
 

@@ -15,7 +15,7 @@ from leastwise.estimators.curves import learning_curve
 from leastwise.estimators.estimator import Estimator
 from leastwise.intake.opening import OpenTable, is_dask
 from leastwise.model.fitted import Model
-from leastwise.model.predicting import wanted_by
+from leastwise.model.new_rows import wanted_by
 from leastwise.notes import Note
 from leastwise.plot.rows import Scored, score_rows
 from leastwise.settings import is_whole

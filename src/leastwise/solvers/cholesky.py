@@ -11,6 +11,7 @@ from leastwise.caching import cached_property
 from leastwise.sources.threads import all_blas_threads
 
 PARALLEL_SIDE = 2500
+_AS_THEY_ARE = nullcontext()
 
 
 @cache
@@ -23,7 +24,7 @@ def lapack() -> Any:
 
 def blas_threads_for(side: int) -> AbstractContextManager[None]:
     """All of them for work on a large square matrix; else as many as there are now."""
-    return all_blas_threads() if side >= PARALLEL_SIDE else nullcontext()
+    return all_blas_threads() if side >= PARALLEL_SIDE else _AS_THEY_ARE
 
 
 def upper_factor(matrix: Array) -> Array | None:

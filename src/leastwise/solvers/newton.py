@@ -5,7 +5,7 @@ A sample may give the start and steer. Between Hessians, L-BFGS corrections keep
 
 from dataclasses import replace
 from functools import partial
-from math import inf
+from math import inf, log
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.design.block import Block
 from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade, Secants
+from leastwise.solvers.discriminant import discriminant
 from leastwise.solvers.linesearch import line_search
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.position import Point, Position
@@ -52,7 +53,7 @@ def solve_newton(
     if inference:
         search.last_step = LAST_STEP_FOR_INFERENCE
     if warm is None:
-        return search.run(search.begin(search.cold_start()))
+        return search.run(search.begin_cold())
     return search.run(warm.position or search.begin(warm.theta, warm.curvature))
 
 
@@ -67,7 +68,7 @@ def _fit_sample(rough: Objective, tol: float, source: Source[Block]) -> Array | 
         steering.grade = Grade.SHARED
     elif steering.sample_rows and not (steering.always or rough.data.layout.sparse):
         steering.grade = Grade.SAMPLED
-    return search.run(search.begin(search.cold_start())).theta
+    return search.run(search.begin_cold()).theta
 
 
 class _Search:
@@ -80,7 +81,17 @@ class _Search:
         self.steering = Steering(objective, exact)
         self.last_step = LAST_STEP if exact else LAST_STEP_WITHOUT_HESSIAN
 
-    def cold_start(self) -> Array:
+    def begin_cold(self) -> Position:
+        objective = self.objective
+        small = objective.costs.small and not self.steering.sample_rows
+        if small and (theta := discriminant(objective)) is not None:
+            start = self.begin(theta)
+            # Outliers can make it worse than guessing, which loses log(2) a row.
+            if start.point.value < log(2) * objective.total:
+                return start
+        return self.begin(self._from_sample())
+
+    def _from_sample(self) -> Array:
         objective, steering = self.objective, self.steering
         start, data, terms = objective.null_theta(), objective.data, objective.terms
         if steering.sample_rows < 30 * len(terms) or steering.grade is Grade.DIAGONAL:

@@ -63,7 +63,8 @@ def second_order(
     if grade is Grade.DIAGONAL:
         own = weighted(loss.curvature(slope, block.y))
         return tuple([column_sums(replace(basis, weights=bend), fast) for bend in own])
-    gram = weighted_gram(basis, grade is not Grade.EXACT, fast)
+    thinned = loss.coupled and grade is Grade.SAMPLED
+    gram = _weighted_gram(basis, grade is not Grade.EXACT, thinned, fast)
     if not isinstance(loss, Softmax):
         return tuple([gram(bend) for bend in weighted(loss.curvature(slope, block.y))])
     chance = loss.chances(slope, block.y)
@@ -72,7 +73,7 @@ def second_order(
         classes = np.diag(mass.sum(axis=1)) - mass @ chance.T
         return classes, gram(np.maximum((mass * (1 - chance)).sum(axis=0), 0.0))
     couplings = (mass[k] * chance[k + 1 :] for k in range(len(chance) - 1))
-    if grade is Grade.SAMPLED:
+    if thinned:
         couplings = (_thinned(bends) for bends in couplings)
     return tuple([gram(bend) for bends in couplings for bend in bends])
 
@@ -89,8 +90,13 @@ def _has_gram_loop(block: Block, fast: bool) -> bool:
     return fast and block.sparse is None and calls.has_loop(block) and block.dense.shape[1] >= LANES
 
 
-def weighted_gram(block: Block, rough: bool, fast: bool) -> Callable[[Array | None], Pieces]:
-    """`Block.gram` for any number of weightings; if `rough`, with dense products in float32."""
+def _weighted_gram(
+    block: Block, rough: bool, thinned: bool, fast: bool
+) -> Callable[[Array | None], Pieces]:
+    """`Block.gram` for any number of weightings, which are mostly 0 if `thinned`.
+
+    If `rough`, a dense block's products are taken in float32.
+    """
     dtype = np.float32 if rough and block.sparse is None else np.float64
     if _has_gram_loop(block, fast):
 
@@ -99,15 +105,14 @@ def weighted_gram(block: Block, rough: bool, fast: bool) -> Callable[[Array | No
             return product[0, 0], product[0, 1:], product[1:, 1:]
 
         return compiled_gram
-    block = block.with_terms(block.dense.astype(dtype, copy=False), block.sparse)
+    block = block.with_terms(block.dense.astype(dtype), None) if dtype is np.float32 else block
 
-    def gram(weights: Array | None) -> Pieces:
-        if weights is None or 2 * np.count_nonzero(weights) > len(weights):
-            return block.gram(weights)
+    def gram_of_live_rows(weights: Array | None) -> Pieces:
+        assert weights is not None
         rows = np.flatnonzero(weights)
         return block.take(rows).gram(weights[rows])
 
-    return gram
+    return gram_of_live_rows if thinned else block.gram
 
 
 def gram_with_target(

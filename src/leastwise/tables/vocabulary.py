@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.limits import MAX_LEVELS
 from leastwise.tables import levels as level_rules
 from leastwise.tables.arrays import text_array
 from leastwise.tables.column_type import LabelKind
@@ -14,7 +15,6 @@ from leastwise.tables.evidence import Piece
 from leastwise.tables.names import tidy
 from leastwise.tables.numbers import read_numbers
 
-MAX_LEVELS = 1_000_000
 # Text is given up on sooner if it is all but unique, or long.
 _MAX_UNIQUE_LEVELS = 200_000
 _MAX_BYTES = 64 << 20
