@@ -112,13 +112,6 @@ class SharedCurvature(DiagonalCurvature):
         return step
 
 
-def _add_multiple(total: Array, factor: float, values: Array) -> None:
-    """In place, on a C-ordered `total`, without the temporary array that NumPy would make."""
-    from scipy.linalg.blas import daxpy
-
-    daxpy(values.ravel(), total.ravel(), a=factor)
-
-
 class Secants:
     """The latest steps and their changes of gradient, which correct a curvature (L-BFGS)."""
 
@@ -135,11 +128,11 @@ class Secants:
         gradient, shares = gradient.copy(), []
         for step, change, bend in reversed(self.pairs):
             shares.append(np.vdot(step, gradient) / bend)
-            _add_multiple(gradient, -shares[-1], change)
-        result = np.ascontiguousarray(curvature.solve(gradient))
+            gradient -= shares[-1] * change
+        result = curvature.solve(gradient)
         if curvature.grade < Grade.ROUGH:
             _, change, bend = self.pairs[-1]
             result *= bend / np.vdot(change, curvature.solve(change))
         for (step, change, bend), share in zip(self.pairs, reversed(shares), strict=True):
-            _add_multiple(result, share - np.vdot(change, result) / bend, step)
+            result += (share - np.vdot(change, result) / bend) * step
         return result
