@@ -9,6 +9,7 @@ import pytest
 from support import estimator, matrix, scores, table, warnings_ignored, words
 
 from leastwise import DataError, LogisticRegression, load
+from leastwise.loops.online.state import BEND, STEP
 
 # Never regenerate this file: it stands for the models that users have already saved.
 FORMAT_1 = Path(__file__).with_name("format_1.json")
@@ -92,3 +93,10 @@ def test_format_1_learns_on():
     model = load(FORMAT_1).partial_fit(NEW_ROWS.assign(y="elm"), "y")
     assert model.summary().to_dict()["rows"] == 203
     assert 0 < np.mean(model.predict_proba(NEW_ROWS)[:, 1] - PROBABILITIES) < 0.1
+
+
+def test_format_1_learns_on_at_its_own_pace():
+    model = load(FORMAT_1).partial_fit(NEW_ROWS[:1].assign(y="elm"), "y")
+    stats = model.model_.online.learner.stats
+    saved = json.loads(FORMAT_1.read_bytes())["online"]["learner"]["state"]
+    assert stats[STEP, 0] == pytest.approx(0.3 * (201 / 211) ** 2 / saved[BEND] ** 0.5)

@@ -206,3 +206,14 @@ def test_default_learning_curve_starts_from_a_handful_of_rows(kind):
 def test_impossible_folds(cv):
     with pytest.raises(DataError, match=r"cv|folds"):
         LinearRegression(l2=[1, 2], cv=cv).fit(*matrix("linear"))
+
+
+@pytest.mark.parametrize(("rows", "columns", "pca"), [(900, 1800, None), (25_000, 170, 150)])
+def test_choosing_l2_for_a_large_reduced_problem(rows, columns, pca):
+    X, y = matrix("binary", rows, columns)
+    folds = [(np.arange(rows // 5, rows), np.arange(rows // 5))]
+    scores = [
+        LogisticRegression(l2=l2, pca=pca, cv=folds).fit(X, y).cv_results_["mean_score"]
+        for l2 in ([1, 10], [1], [10])
+    ]
+    np.testing.assert_allclose(scores[0], np.concatenate(scores[1:]), rtol=1e-5)

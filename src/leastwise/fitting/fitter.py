@@ -14,8 +14,8 @@ from leastwise.fitting.path import Path
 from leastwise.fitting.pca import Components
 from leastwise.fitting.problem import Problem
 from leastwise.fitting.reduction import Reduction
-from leastwise.fitting.ridge import fit_from_rough_gram, fit_ridge
 from leastwise.fitting.rowspace import RowSpace, fits_in_row_space
+from leastwise.fitting.smooth import fit_from_rough_gram, fit_ridge
 from leastwise.fitting.unpenalized import fit_unpenalized
 from leastwise.fitting.watcher import Watcher
 from leastwise.solvers.batch import solve_batch

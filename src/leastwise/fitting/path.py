@@ -17,7 +17,7 @@ class Path:
         before, solution = self._last
         objective.sample, position = before.sample, solution.position
         if position is not None:
-            position = position.with_more_ridge(objective.ridge, objective.ridge - before.ridge)
+            position = position.with_ridge(objective.ridge, objective.ridge - before.ridge)
         return replace(solution, position=position, curvature=None)
 
     def record(self, objective: Objective, solution: Solution) -> None:

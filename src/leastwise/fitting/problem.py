@@ -19,8 +19,10 @@ from leastwise.notes import listed
 from leastwise.settings import Settings
 from leastwise.solvers.data import Data
 from leastwise.solvers.normal import Original
-from leastwise.solvers.passes import COMPILE_FROM
 from leastwise.sources import Source
+
+# Passes over this many values in all repay the import of Numba within a few fits.
+COMPILE_FROM = 2**24
 
 
 @dataclass

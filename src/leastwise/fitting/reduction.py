@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from leastwise.design.block import Block, Layout
 from leastwise.design.schema import Schema
 from leastwise.fitting.problem import Problem
 from leastwise.intake.piece import NUMBER
+from leastwise.solvers.data import Data
 from leastwise.sources import Source
 
 
@@ -44,8 +44,7 @@ class Reduction(ABC):
     def pose(self, source: Source[Block], count: int) -> None:
         outer, settings = self.outer, copy(self.outer.settings)
         settings.pca = None
-        data = replace(
-            outer.data, source=source, layout=Layout(count, 0, None, 0.0), fast=False, grain=None
-        )
+        rows, layout = outer.data, Layout(count, 0, None, 0.0)
+        data = Data(source, layout, rows.classes, rows.y_origin, rows.seed, rows.lightest)
         schema = Schema(count, {f"PC{k + 1}": NUMBER for k in range(count)})
         self.problem = Problem(data, Basis(), schema, outer.target, settings, False, outer.counts)

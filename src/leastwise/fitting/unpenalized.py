@@ -9,9 +9,9 @@ from leastwise.arrays import Array
 from leastwise.errors import DataError
 from leastwise.fitting.aliasing import alias_notes, independent_terms
 from leastwise.fitting.fit import Fit
-from leastwise.fitting.ridge import fit_smooth, normal_solution
 from leastwise.fitting.rowspace import RowSpace, fits_in_row_space
 from leastwise.fitting.separation import SEPARATION_L2, Separation
+from leastwise.fitting.smooth import fit_smooth, normal_solution
 from leastwise.fitting.watcher import Watcher
 from leastwise.limits import MAX_HESSIAN_SIDE
 from leastwise.notes import Note

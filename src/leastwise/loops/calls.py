@@ -8,11 +8,11 @@ from leastwise.design.sparse import Sparse
 from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_enough
 from leastwise.losses import Logistic, Loss
 
-_NOTHING = np.empty(0)
+NOTHING = np.empty(0)
 
 
 def vector(values: Array | None) -> Array:
-    return _NOTHING if values is None else np.ascontiguousarray(values, float)
+    return NOTHING if values is None else np.ascontiguousarray(values, float)
 
 
 def has_loop(block: Block, outputs: int = 1) -> bool:

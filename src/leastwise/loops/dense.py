@@ -8,31 +8,31 @@ from math import sqrt
 from numba import types
 
 from leastwise.arrays import Array
-from leastwise.loops.jit import FLAG, MATRIX, NUMBER, compiled, given, inlined
+from leastwise.loops.jit import FLAG, MATRIX, NUMBER, VALUES, compiled, given, inlined
 from leastwise.loops.lanes import Lanes, lane, load, repeated, store, total, totals
 from leastwise.loops.losses import is_class, softmax_losses, weighted_losses
 from leastwise.loops.padding import LANES
-from leastwise.loops.rows import Rows, four_of, four_rows, put_four
+from leastwise.loops.rows import Four, four_of, four_rows, put_four
 
-_VALUES, _ROWS = given(types.f8), given(types.f8, 2)
+_ROWS = given(types.f8, 2)
 
 
 @inlined
-def _starts(x: Array, rows: Rows) -> Rows:
+def _starts(x: Array, rows: Four) -> Four:
     last, width = len(x) - 1, x.shape[1]
     a, b, c, d = rows
     return a * width, min(b, last) * width, min(c, last) * width, min(d, last) * width
 
 
 @inlined
-def _columns(x: Array, starts: Rows, j: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _columns(x: Array, starts: Four, j: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     j = min(j, x.shape[1] - LANES)
     a, b, c, d = starts
     return load(x, a + j), load(x, b + j), load(x, c + j), load(x, d + j)
 
 
 @inlined
-def _score(x: Array, starts: Rows, coef: Array, k: int, pair: bool, scores: Array) -> None:
+def _score(x: Array, starts: Four, coef: Array, k: int, pair: bool, scores: Array) -> None:
     """Output `k` and perhaps the next: two at once need fewer loads for their arithmetic."""
     p = q = r = s = t = u = v = w = repeated(0.0)
     for j in range(0, x.shape[1], LANES):
@@ -48,7 +48,7 @@ def _score(x: Array, starts: Rows, coef: Array, k: int, pair: bool, scores: Arra
 
 
 @inlined
-def _add_rows(x: Array, starts: Rows, shares: Array, k: int, pair: bool, sums: Array) -> None:
+def _add_rows(x: Array, starts: Four, shares: Array, k: int, pair: bool, sums: Array) -> None:
     """Add the four rows, each times its share, to output `k`'s sums and perhaps the next's."""
     p, q, r, s = shares[k, 0], shares[k, 1], shares[k, 2], shares[k, 3]
     t, u, v, w = shares[k + pair, 0], shares[k + pair, 1], shares[k + pair, 2], shares[k + pair, 3]
@@ -62,7 +62,7 @@ def _add_rows(x: Array, starts: Rows, shares: Array, k: int, pair: bool, sums: A
 
 
 @compiled(
-    NUMBER(_ROWS, _VALUES, _VALUES, _VALUES, FLAG, _VALUES, _ROWS, MATRIX, MATRIX, MATRIX, MATRIX)
+    NUMBER(_ROWS, VALUES, VALUES, VALUES, FLAG, VALUES, _ROWS, MATRIX, MATRIX, MATRIX, MATRIX)
 )
 def gradient(
     x: Array,
@@ -113,7 +113,7 @@ def gradient(
     return float(total(losses))
 
 
-@compiled(types.void(_ROWS, _VALUES, MATRIX))
+@compiled(types.void(_ROWS, VALUES, MATRIX))
 def column_sums(x: Array, weights: Array, sums: Array) -> None:
     """Add each column's weighted sum to `sums[0]`, and that of its square to `sums[1]`."""
     for step in range((len(x) + 3) // 4):
@@ -130,14 +130,14 @@ def column_sums(x: Array, weights: Array, sums: Array) -> None:
 
 @compiled(
     *(
-        types.UniTuple(types.i8, 2)(_ROWS, _VALUES, _VALUES, types.i8, types.Array(kind, 2, "C"))
+        types.UniTuple(types.i8, 2)(_ROWS, VALUES, VALUES, types.i8, types.Array(kind, 2, "C"))
         for kind in (types.f4, types.f8)
     )
 )
 def scale_rows(x: Array, y: Array, weights: Array, row: int, scaled: Array) -> tuple[int, int]:
     """From `row` on, fill `scaled` with 1, the row and any `y`, times the root of its weight.
 
-    Rows of no weight are left out. Returns the row to go on from, and how many were written.
+    Four of no weight are left out. Returns the row to go on from, and how many were written.
     """
     width, count = x.shape[1], 0
     while row < len(x) and count < len(scaled):

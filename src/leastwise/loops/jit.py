@@ -34,3 +34,6 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 def given(dtype: Any, dimensions: int = 1) -> Any:
     """The type of an input array. Writable ones match it too, so one signature serves both."""
     return types.Array(dtype, dimensions, "C", readonly=True)
+
+
+VALUES = given(types.f8)

@@ -7,14 +7,13 @@ import numpy as np
 from numba import types
 
 from leastwise.arrays import Array
-from leastwise.loops.jit import FLAG, NUMBER, VECTOR, compiled, given, inlined
+from leastwise.loops.jit import FLAG, NUMBER, VALUES, VECTOR, compiled, given, inlined
 from leastwise.loops.lanes import lane, repeated, side_by_side, total
 from leastwise.loops.losses import weighted_losses
 from leastwise.loops.padding import LANES
 from leastwise.loops.rows import four_of, put_four
 
-_VALUES = given(types.f8)
-_CSR = (_VALUES, given(types.u4), given(types.u8))
+_CSR = (VALUES, given(types.u4), given(types.u8))
 _ONE, _TWO, _FOUR = np.uint64(1), np.uint64(2), np.uint64(4)
 
 
@@ -57,7 +56,7 @@ def _add_row(
         _add_entry(data[rest], indices[rest], share, squares, pairs)
 
 
-@compiled(types.UniTuple(NUMBER, 2)(*_CSR, _VALUES, _VALUES, FLAG, NUMBER, VECTOR, VECTOR))
+@compiled(types.UniTuple(NUMBER, 2)(*_CSR, VALUES, VALUES, FLAG, NUMBER, VECTOR, VECTOR))
 def gradient(
     data: Array,
     indices: Array,
@@ -93,7 +92,7 @@ def gradient(
     return total(losses), total(level)
 
 
-@compiled(types.void(*_CSR, _VALUES, VECTOR))
+@compiled(types.void(*_CSR, VALUES, VECTOR))
 def column_sums(data: Array, indices: Array, indptr: Array, weights: Array, pairs: Array) -> None:
     """Add the weighted sum of each column's square, and then its own, to its pair."""
     for row in range(len(indptr) - 1):

@@ -17,7 +17,7 @@ from leastwise.errors import DataError
 from leastwise.fitting.scales import Scales
 from leastwise.intake.target import Target, label_array
 from leastwise.limits import MAX_CLASSES, MAX_DEGREE, MAX_MODEL_BYTES, MAX_PRODUCT_TERMS
-from leastwise.loops.online.state import STATE, STATS
+from leastwise.loops.online.state import NEXT_REFRESH, STATE, STATS
 from leastwise.model.fitted import Model, Online, Record
 from leastwise.model.saved_values import (
     array,
@@ -236,7 +236,7 @@ def _record(saved: dict[str, Any], outputs: int, width: int) -> Record:
     return record
 
 
-def _online(saved: dict[str, Any], outputs: int, schema: Schema) -> Online:
+def _online(saved: dict[str, Any], outputs: int, schema: Schema, version: int) -> Online:
     state, width = saved["learner"], schema.width
     # The compiled loop checks no bounds, so the dense part must be one that blocks can have.
     if state["dense"] not in (
@@ -254,6 +254,8 @@ def _online(saved: dict[str, Any], outputs: int, schema: Schema) -> Online:
         term_positions(state["frozen"], width),
         typed(state["running_penalty"], bool),
     )
+    if version == 1:
+        learner.state[NEXT_REFRESH] = 0.0  # It holds no pace, which the next row then works out.
     return Online(
         learner, typed(saved["auto"], bool), float(saved["l2"]), typed(saved["batch_size"], int)
     )
@@ -288,6 +290,6 @@ def _model(saved: dict[str, Any]) -> Model:
         saved["multiclass"],
         count(saved["positive"], 0, max(classes - 1, 1) if classes != 1 else 0),
         typed(saved["zero_based"], bool, None),
-        (saved["online"] and _online(saved["online"], outputs, schema)) or None,
+        (saved["online"] and _online(saved["online"], outputs, schema, saved["format"])) or None,
         typed(saved["parameters"], dict),
     )

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Array, count_codes
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
+from leastwise.solvers.ball import Ball, enclosing_ball
 from leastwise.solvers.passes import column_sums, gram_with_target
 from leastwise.sources import Source
 
@@ -47,32 +48,6 @@ class Moments:
     sums: Array
     squares: Array
     y_sums: Array
-
-
-class Largest(float):
-    """A statistic that merges by maximum."""
-
-    def __add__(self, other: float) -> "Largest":
-        return Largest(max(self, other))
-
-
-class Ball(NamedTuple):
-    """No row's `(x - centre) / radii` is longer than 1."""
-
-    centre: Array
-    radii: Array
-
-    def reach(self, step: Array) -> float:
-        """A bound on how far this change of all coefficients moves any score."""
-        return float((np.abs(step @ self.centre) + np.linalg.norm(step * self.radii, axis=1)).max())
-
-
-def squared_distances(block: Block, centre: Array, inverse_squares: Array) -> Array:
-    """Each row's distance from `centre`, expanded so that sparse rows stay sparse."""
-    cross = -2 * (centre * inverse_squares)[None]
-    cross[0, 0] += centre**2 @ inverse_squares
-    distances: Array = block.squared().matvec(inverse_squares[None]) + block.matvec(cross)
-    return distances[0]  # type: ignore[no-any-return]
 
 
 def live_rows(block: Block) -> int:
@@ -118,7 +93,7 @@ class Data:
     grain: Array | None = None
     # Whether passes may use compiled loops.
     fast: bool = False
-    # A ball that holds every row, once `enclose` has found one. It holds for any of them too.
+    # Set by `enclose`. It holds any subset of these rows, but only in these terms.
     ball: Ball | None = None
 
     @property
@@ -206,14 +181,17 @@ class Data:
         """How much a unit of each coefficient moves a typical score."""
         return np.sqrt(np.where(self.variance > 0, self.variance, self.mean * self.mean))
 
+    @cached_property
+    def most_variance(self) -> Array:
+        """The variance, or as much of it as rounding could have hidden."""
+        hidden = 2e-14 * self.moments.squares / self.total
+        hidden[0] = 0.0
+        most: Array = np.maximum(self.variance, hidden)
+        return most if self.grain is None else np.maximum(most, self.grain**2)
+
     def enclose(self) -> None:
         """Spend a pass on a bound that spares many, if many fits are to come."""
-        centre, variance = self.mean, self.variance
-        inverse = np.divide(1.0, variance, out=np.zeros(len(centre)), where=variance > 0)
-        furthest = self.source.run(lambda b: Largest(squared_distances(b, centre, inverse).max()))
-        # The expanded form loses digits in proportion to this.
-        rounding = 1e-12 * (centre**2 @ inverse)
-        self.ball = Ball(centre, np.sqrt((furthest + rounding) * variance))
+        self.ball = enclosing_ball(self.source, self.mean, self.most_variance)
 
     def sample(self, rows: float) -> tuple["Data", float]:
         """About this many rows, and how many rows of the whole each stands for."""

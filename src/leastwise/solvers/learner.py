@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.design.block import Block, block_rows
 from leastwise.design.sparse import Sparse
-from leastwise.loops.calls import vector
+from leastwise.loops.calls import NOTHING, vector
 from leastwise.loops.online.state import (
     AGE,
     AGEING,
@@ -33,8 +33,6 @@ from leastwise.loops.online.state import (
 from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_enough
 from leastwise.losses import Loss, Squared
 from leastwise.solvers.descent import diverged
-
-_NOTHING = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -150,9 +148,7 @@ class Learner:
 
     def finish_batch(self, rule: Rule) -> None:
         if self.state[BATCH_ROWS]:
-            self._run(
-                Block(np.empty((0, self.dense)), None, _NOTHING.astype(int)), rule, None, True
-            )
+            self._run(Block(np.empty((0, self.dense)), None, NOTHING.astype(int)), rule, None, True)
 
     def coefficients(self, rule: Rule) -> Array:
         """The model as it stands, counting the rows of an unfinished batch."""
@@ -167,7 +163,7 @@ class Learner:
 
 
 def _lot(block: Block, loss: Loss, order: Array | None) -> Lot:
-    sparse = block.sparse or Sparse(_NOTHING, _NOTHING, _NOTHING, 0)
+    sparse = block.sparse or Sparse(NOTHING, NOTHING, NOTHING, 0)
     if order is not None:
         weights = None if block.weights is None else block.weights.take(order)
         block = replace(block, y=block.y.take(order), weights=weights)

@@ -21,11 +21,12 @@ from leastwise.solvers.curvature import (
     Grade,
     SharedCurvature,
 )
-from leastwise.solvers.data import Data, Largest
+from leastwise.solvers.data import Data
 from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
+from leastwise.sources.source import Largest
 
 # Hessians up to this size are kept, for the next penalty on a path.
 MAX_REUSED_TERMS = 2000

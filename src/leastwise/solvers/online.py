@@ -5,12 +5,15 @@ import numpy as np
 from leastwise.design.block import Block
 from leastwise.errors import DivergenceError
 from leastwise.loops.online.state import CENTRE, STEP
-from leastwise.solvers.data import Largest, NotFiniteError, squared_distances
+from leastwise.solvers.ball import squared_distances
+from leastwise.solvers.data import NotFiniteError
 from leastwise.solvers.descent import Finish, diverged
 from leastwise.solvers.learner import Learner, Rule
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.sources import LocalSource
+from leastwise.sources.shuffling import shuffled
+from leastwise.sources.source import Largest
 
 TOLERANCE = 1e-3
 # The default limit on passes: about this many updates, within these bounds.
@@ -29,7 +32,9 @@ def solve_online(
     start = np.inf if rule.rate is None else objective.value(np.zeros(objective.ridge.shape))
     finish, stop, steps = Finish(objective, tol, start), Stop.STEP_LIMIT, 0
     while steps < max_iter and stop is Stop.STEP_LIMIT:
-        orders = source.mixed(rng) if shuffle else ((b, np.arange(len(b))) for b in source.scan())
+        orders = (
+            shuffled(source, rng) if shuffle else ((b, np.arange(len(b))) for b in source.scan())
+        )
         try:
             for block, order in source.threads.ahead(orders) if source.groups > 1 else orders:
                 learner.learn(block, rule, order)

@@ -13,9 +13,6 @@ from leastwise.loops.padding import LANES
 from leastwise.losses import Loss, Softmax, weighted_sum
 from leastwise.solvers.curvature import Grade
 
-# Passes over this many values in all repay the import of Numba within a few fits.
-COMPILE_FROM = 2**24
-
 # In a sampled softmax Hessian, one row stands for at most this many of the sample.
 THINNING = 16
 

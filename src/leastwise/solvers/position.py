@@ -24,7 +24,7 @@ class Position:
     curvature: Curvature
     secants: Secants
 
-    def with_more_ridge(self, ridge: Array, change: Array) -> "Position | None":
+    def with_ridge(self, ridge: Array, change: Array) -> "Position | None":
         """The same under another penalty, with no pass over the rows; None if that needs one."""
         point, before, secants = self.point, self.curvature, Secants()
         if not (isinstance(before, FullCurvature) and before.reusable):

@@ -43,7 +43,7 @@ def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature, enou
     since, reach = curvature.checked or (curvature.theta, 0.0)
     moved = theta - since
     # No value lies further from its mean than the root of the rows, in deviations.
-    furthest = np.sqrt(data.variance[terms] * (data.total / data.lightest))
+    furthest = np.sqrt(data.most_variance[terms] * (data.total / data.lightest))
     loose = float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
     if data.ball is not None:
         loose = min(loose, data.ball.reach(objective.widen(moved)))

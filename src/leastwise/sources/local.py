@@ -4,19 +4,12 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from leastwise.arrays import Array
 from leastwise.design.block import Block, stack
 from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
 
 MAX_LANES = 32
 MAX_COARSE_ROWS = 2**17
-# A shuffled block mixes this many runs of rows, spread evenly over the data.
-MIXED_RUNS = 32
-RUN_ROWS = 2**8
-FEW_ROWS = 2**15
 
 
 def _merge_in_place(left: Any, right: Any) -> Any:
@@ -96,11 +89,17 @@ class LocalSource(Source[Part]):
             source.whole = self.load(0)[0]
         return source
 
+    def plain_whole(self: "LocalSource[Block]") -> Block | None:
+        """All the rows as one block, if the compiled loops can read them where they lie."""
+        if (whole := self.whole) is None or whole.sparse is not None:
+            return None
+        return whole if whole.dense.flags.c_contiguous and whole.dense.shape[1] >= 4 else None
+
     def coarse(self: "LocalSource[Block]") -> "LocalSource[Block]":
-        if self.whole is None or self.groups <= MAX_LANES or not _is_plain(self.whole):
+        if self.groups <= MAX_LANES or (whole := self.plain_whole()) is None:
             return self
-        rows = min(-(-len(self.whole) // MAX_LANES), MAX_COARSE_ROWS)
-        return LocalSource.of(self.whole.pieces(rows), self.rows, self.threads)
+        rows = min(-(-len(whole) // MAX_LANES), MAX_COARSE_ROWS)
+        return LocalSource.of(whole.pieces(rows), self.rows, self.threads)
 
     def gathered(self: "LocalSource[Block]", rows: int | None = None) -> "LocalSource[Block]":
         blocks = self.run(lambda block: [block])
@@ -115,49 +114,3 @@ class LocalSource(Source[Part]):
     def scan(self) -> Iterator[Part]:
         for group in range(self.groups):
             yield from self.load(group)
-
-    def mixed(
-        self: "LocalSource[Block]", rng: np.random.Generator
-    ) -> Iterator[tuple[Block, Array]]:
-        """Every row once: blocks, each with the rows to take from it in turn.
-
-        Each lot draws on all of the data, so that sorted files mix.
-        """
-        whole = self.whole
-        if whole is not None and len(whole) > FEW_ROWS and _is_plain(whole):
-            for runs in _spread(-(-len(whole) // RUN_ROWS), 8 * MIXED_RUNS, rng):
-                # The runs take turns. Each is read in order, which is quick, from a random row.
-                turns = np.add.outer(np.arange(RUN_ROWS), rng.integers(RUN_ROWS, size=len(runs)))
-                turns &= RUN_ROWS - 1
-                turns += rng.permutation(runs) * RUN_ROWS
-                yield whole, turns[turns < len(whole)]
-            return
-        for block in self._stacked_runs(rng):
-            yield block, rng.permutation(len(block))
-
-    def _stacked_runs(self: "LocalSource[Block]", rng: np.random.Generator) -> Iterator[Block]:
-        for window in _spread(self.groups, self.window or self.groups, rng):
-            blocks = [block for group in window for block in self.load(group)]
-            if sum(map(len, blocks)) <= FEW_ROWS:
-                yield from [stack(blocks)] if blocks else []
-                continue
-            runs = [(block, start) for block in blocks for start in range(0, len(block), RUN_ROWS)]
-            for chosen in _spread(len(runs), MIXED_RUNS, rng):
-                picked = (runs[k] for k in chosen)
-                yield stack([b.take(slice(at, min(at + RUN_ROWS, len(b)))) for b, at in picked])
-
-
-def _is_plain(block: Block) -> bool:
-    """Whether single rows can be read where they lie, with little waste."""
-    return block.sparse is None and block.dense.flags.c_contiguous and block.dense.shape[1] >= 4
-
-
-def _spread(count: int, size: int, rng: np.random.Generator) -> list[list[int]]:
-    """Deal 0 .. count - 1 into random sets of up to `size`, each spanning the whole range."""
-    sets = -(-count // size)
-    strata = -(-count // sets)
-    slots = np.arange(strata * sets)
-    slots[rng.choice(len(slots), len(slots) - count, replace=False)] = -1
-    slots[slots >= 0] = np.arange(count)
-    dealt = rng.permuted(slots.reshape(strata, sets), axis=1).T
-    return [chosen for row in dealt if (chosen := row[row >= 0].tolist())]

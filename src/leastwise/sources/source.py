@@ -27,6 +27,13 @@ def merge(left: Any, right: Any, add: Callable[[Any, Any], Any] = operator.add) 
     return left + right
 
 
+class Largest(float):
+    """A statistic that merges by maximum."""
+
+    def __add__(self, other: float) -> "Largest":
+        return Largest(max(self, other))
+
+
 class Source(ABC, Generic[Part]):
     """Parts of the data, in order. A part is a block, or a batch that is yet to become one."""
 

@@ -1,6 +1,5 @@
 """The thread pool of one call, and the BLAS limit that goes with it."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -8,6 +7,8 @@ from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import numpy as np
+
+from leastwise.cores import usable_cores
 
 Result = TypeVar("Result")
 
@@ -39,10 +40,6 @@ class _BlasLimit:
 
 
 _blas = _BlasLimit()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:

@@ -1,7 +1,6 @@
 """Run work on a few threads, and hand back the results in order."""
 
 import itertools
-import os
 import queue
 import threading
 from collections import deque
@@ -10,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+from leastwise.cores import usable_cores
+
 Result = TypeVar("Result")
 # Each thread holds a chunk at several times its size.
 _THREAD_BYTES = 48 << 20
@@ -17,8 +18,7 @@ _MOST_THREADS = 8
 
 
 def thread_count(memory: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS, max(2, memory // 2 // _THREAD_BYTES))
+    return min(usable_cores(), _MOST_THREADS, max(2, memory // 2 // _THREAD_BYTES))
 
 
 def in_order(jobs: Iterable[Callable[[], Result]], threads: int) -> Generator[Result, None, None]:
@@ -46,7 +46,7 @@ def running_ahead(
 ) -> Iterator[Iterator[Result]]:
     """For jobs that may be slow to come: work starts at once, and no result waits for the next."""
     pool = ThreadPoolExecutor(threads)
-    started: queue.Queue[Future[Result] | Exception | None] = queue.Queue(threads)
+    started: queue.Queue[Future[Result] | Exception | None] = queue.Queue(max(threads, 2))
 
     def feed() -> None:
         try:

@@ -38,7 +38,7 @@ def _apply(terms: Terms, j: int, share: float, age: float) -> None:
 
 @inlined
 def finish(
-    terms: Terms, dense: Terms, state: Array, plan: Plan, scratch: Scratch, count: int
+    terms: Terms, packed: Terms, state: Array, plan: Plan, scratch: Scratch, count: int
 ) -> None:
     if plan.rate:
         share, age = 1 / state[BATCH_ROWS], 0.0
@@ -47,8 +47,8 @@ def finish(
         share = 1 / (1 + plan.steepest * state[BATCH_LEVER])
         age = max(state[AGE] - state[BATCH_ROWS], 0.0) ** AGEING
     _apply(terms, 0, share, age)
-    for j in range(dense.coef.shape[1]):
-        _apply(dense, j, share, age)
+    for j in range(packed.coef.shape[1]):
+        _apply(packed, j, share, age)
     for at in range(count):
         _apply(terms, scratch.touched[at], share / state[MULTIPLIER], age)
         scratch.marked[scratch.touched[at]] = False

@@ -31,13 +31,13 @@ WARM_UP = 10
 
 @inlined
 def centre_row(
-    x: Array, row: int, coming: int, dense: Terms, moved: Array, streaming: bool, counted: bool
+    x: Array, row: int, coming: int, packed: Terms, moved: Array, streaming: bool, counted: bool
 ) -> tuple[float, float, float]:
     """Fill `moved`. Return its squared norm in steps, and the first output's score and lag.
 
     The row is added to the running scales if it is `counted`, and `coming` is fetched meanwhile.
     """
-    stats, width, span = dense.stats, x.shape[1], moved.shape[1]
+    stats, width, span = packed.stats, x.shape[1], moved.shape[1]
     norm = score = behind = repeated(0.0)
     prefetch(x, coming * width)
     for j in range(0, width, LANES):
@@ -48,9 +48,9 @@ def centre_row(
         store(moved, j, move)
         store(moved, span + j, stepped)
         norm += move * stepped
-        score += move * load(dense.coef, j)
+        score += move * load(packed.coef, j)
         if streaming:
-            behind += move * load(dense.lag, j)
+            behind += move * load(packed.lag, j)
         if counted:
             store(stats, SUMS * span + j, load(stats, SUMS * span + j) + move)
             store(stats, SQUARES * span + j, load(stats, SQUARES * span + j) + move * move)
@@ -66,9 +66,9 @@ def dot(values: Array, k: int, moved: Array) -> float:
 
 
 @inlined
-def refresh(terms: Terms, dense: Terms, places: Array, state: Array, plan: Plan) -> None:
+def refresh(terms: Terms, packed: Terms, places: Array, state: Array, plan: Plan) -> None:
     """Move the dense terms to their running means, and scale their steps."""
-    stats, count = dense.stats, state[SCALED_ROWS]
+    stats, count = packed.stats, state[SCALED_ROWS]
     state[NEXT_REFRESH] = state[ROWS] + 1 + min(int(state[ROWS]) // 20, 4096)
     # Scales from the first few rows can be far too small, so steps start short.
     warmth = state[ROWS] / (state[ROWS] + WARM_UP)
@@ -84,10 +84,10 @@ def refresh(terms: Terms, dense: Terms, places: Array, state: Array, plan: Plan)
         if plan.intercept:
             stats[CENTRE, j] += shift
             stats[SUMS, j], stats[SQUARES, j] = 0.0, variance * count
-            for k in range(len(dense.coef)):
-                terms.coef[k, 0] += dense.coef[k, j] * shift
-                terms.lag[k, 0] += dense.lag[k, j] * shift
-                terms.pending[k, 0] += dense.pending[k, j] * shift
+            for k in range(len(packed.coef)):
+                terms.coef[k, 0] += packed.coef[k, j] * shift
+                terms.lag[k, 0] += packed.lag[k, j] * shift
+                terms.pending[k, 0] += packed.pending[k, j] * shift
         square = stats[SQUARES, j] / count
         pull = stats[PENALTY, j] / (state[HORIZON] * state[BEND])
         grain = (1e-15 * stats[CENTRE, j]) * (1e-15 * stats[CENTRE, j])
@@ -100,15 +100,15 @@ def refresh(terms: Terms, dense: Terms, places: Array, state: Array, plan: Plan)
 
 @inlined
 def step(
-    dense: Terms, into: Array, k: int, moved: Array, push: float, decay: float, age: float
+    packed: Terms, into: Array, k: int, moved: Array, push: float, decay: float, age: float
 ) -> None:
-    stats, span = dense.stats, moved.shape[1]
+    stats, span = packed.stats, moved.shape[1]
     for j in range(0, span, LANES):
         at, stepped = k * span + j, load(moved, span + j)
-        kept, lag = load(into, at), load(dense.lag, at)
+        kept, lag = load(into, at), load(packed.lag, at)
         if decay:
             pull = load(stats, STEP * span + j) * load(stats, PENALTY * span + j)
-            pull *= load(dense.coef, at)
+            pull *= load(packed.coef, at)
             kept, lag = kept - decay * pull, lag - age * decay * pull
         store(into, at, kept - push * stepped)
-        store(dense.lag, at, lag - age * push * stepped)
+        store(packed.lag, at, lag - age * push * stepped)

@@ -8,7 +8,7 @@ from typing import Any
 from numba import types
 
 from leastwise.arrays import Array
-from leastwise.loops.jit import FLAG, MATRIX, NUMBER, VECTOR, compiled, given, inlined
+from leastwise.loops.jit import FLAG, MATRIX, NUMBER, VALUES, VECTOR, compiled, given, inlined
 from leastwise.loops.lanes import lane, load, repeated, store, total
 from leastwise.loops.losses import is_class, row_losses, softmax_losses, weighted_losses
 from leastwise.loops.online import batches, dense, sparse
@@ -42,8 +42,9 @@ from leastwise.loops.rows import four_of, four_rows
 # Memory is asked for this many rows before they are needed.
 AHEAD = 8
 
-_VALUES, _NUMBERS = given(types.f8), given(types.i8)
-_LOT = types.Tuple([given(types.f8, 2), _VALUES, given(types.i4), *[_NUMBERS] * 2, *[_VALUES] * 2])
+# The types of the fields of `Lot`, `Terms`, `Plan` and `Scratch`, in order.
+_NUMBERS = given(types.i8)
+_LOT = types.Tuple([given(types.f8, 2), VALUES, given(types.i4), *[_NUMBERS] * 2, *[VALUES] * 2])
 _TERMS = types.UniTuple(MATRIX, 4)
 _PLAN = types.Tuple([types.i8, *[NUMBER] * 3, types.i8, *[FLAG] * 5, types.i8])
 _SCRATCH = types.Tuple([_NUMBERS, MATRIX, MATRIX, types.i8[::1], FLAG[::1]])
@@ -142,7 +143,6 @@ def compiled_loop(general: bool) -> Callable[..., int]:
     That is the usual case, which runs much faster with the other branches compiled away.
     """
 
-    @compiled(types.i8(types.Tuple([_LOT, _TERMS, _TERMS, _PLAN, _SCRATCH]), VECTOR, MATRIX))
     def learn(parts: Any, state: Array, forecasts: Array) -> int:
         """Returns how many rows were learned before any blow-up. A stream gets `forecasts`.
 
@@ -228,4 +228,7 @@ def compiled_loop(general: bool) -> Callable[..., int]:
             _add_losses(forecasts, lot, scores, state, plan.kind)
         return len(lot.order)
 
-    return learn
+    # Each form has a cache file of its own.
+    learn.__qualname__ = "learn_any" if general else "learn_usual"
+    parts = types.Tuple([_LOT, _TERMS, _TERMS, _PLAN, _SCRATCH])
+    return compiled(types.i8(parts, VECTOR, MATRIX))(learn)
