@@ -48,11 +48,15 @@ def test_passes_agree_with_numpy(classes, multiclass, dense, weighted):
 @pytest.mark.parametrize(("rows", "width"), [(1, 4), (7, 5), (3000, 11)])
 def test_gram_matrix_over_several_tiles(rows, width, weighted):
     block = block_of(rows, width, 0, weighted)
-    columns = np.column_stack([np.ones(rows), block.dense, block.y])
-    expected = columns.T @ (columns * block.weigh(np.ones(rows))[:, None])
-    assert_same([calls.gram(block.dense, None, block.weights, np.float64)], [expected[:-1, :-1]])
-    rough = calls.gram(block.dense, block.y, block.weights, np.float32)
-    np.testing.assert_allclose(rough, expected, atol=1e-6 * expected.max())
+    X, weighted = block.dense, block.weigh(block.dense.T)
+    expected = [
+        weighted @ X,
+        [weighted.sum(axis=1), (weighted * X.T).sum(axis=1), weighted @ block.y],
+    ]
+    assert_same(calls.gram(X, block.y, block.weights, np.float64), expected)
+    inner, sums = calls.gram(X, block.y, block.weights, np.float32)
+    assert_same([sums], expected[1:])
+    np.testing.assert_allclose(inner, expected[0], atol=1e-6 * expected[0].max())
 
 
 @pytest.mark.parametrize("multiclass", ["ovr", "softmax"])

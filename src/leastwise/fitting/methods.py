@@ -4,6 +4,7 @@ from leastwise.fitting.pca import wants_gram
 from leastwise.fitting.problem import Problem
 from leastwise.fitting.rowspace import fits_in_row_space
 from leastwise.limits import MAX_HESSIAN_SIDE
+from leastwise.loops.calls import has_loop
 from leastwise.solvers.costs import Costs
 
 
@@ -30,4 +31,5 @@ def prefers_rough_gram(problem: Problem) -> bool:
     if data.has_gram or data.layout.sparse or not data.fast or problem.in_fold:
         return False
     plain = settings.solver == "auto" and settings.pca is None
-    return plain and data.layout.dense >= 64 and prefers_gram(problem, True)
+    wide = data.layout.dense >= 64
+    return plain and wide and prefers_gram(problem, True) and data.source.first(has_loop)

@@ -8,7 +8,7 @@ from leastwise.design.sparse import Sparse
 from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_enough
 from leastwise.losses import Logistic, Loss
 
-NOTHING = np.empty(0)
+NOTHING, _NO_ROWS = np.empty(0), np.empty((0, 0))
 
 
 def vector(values: Array | None) -> Array:
@@ -69,7 +69,8 @@ def column_sums(block: Block) -> tuple[Array, Array]:
         from leastwise.loops import dense
 
         width = block.dense.shape[1]
-        dense.column_sums(wide_enough(block.dense), weights, sums := padded_zeros(2, width))
+        rows, sums = np.arange(len(block)), padded_zeros(3, width)
+        dense.sum_and_scale(wide_enough(block.dense), rows, NOTHING, weights, sums, _NO_ROWS)
         sums = sums.take(places(width), 1)
     else:
         from leastwise.loops import sparse
@@ -80,15 +81,19 @@ def column_sums(block: Block) -> tuple[Array, Array]:
     return np.concatenate([total, sums[0]]), np.concatenate([total, sums[1]])
 
 
-def gram(rows: Array, y: Array | None, weights: Array | None, dtype: type) -> Array:
-    """The weighted Gram matrix of 1, the columns and any `y`, from products in this dtype."""
+def gram(x: Array, y: Array | None, weights: Array | None, dtype: type) -> tuple[Array, Array]:
+    """X'WX from products in this dtype; and in float64, the weighted sums of x, x^2 and xy."""
     from leastwise.loops import dense
 
-    side, given = 1 + rows.shape[1] + (y is not None), (rows, vector(y), vector(weights))
+    width, given = x.shape[1], (vector(y), vector(weights))
+    live = np.arange(len(x)) if weights is None else np.flatnonzero(weights)
     # A tile stays in the cache, and is still tall enough to be worth its product's output.
-    tile: Array = np.empty((min(len(rows), max(1024, 8 * side)), side), dtype)
-    total, row = np.zeros((side, side)), 0
-    while row < len(rows):
-        row, count = dense.scale_rows(*given, row, tile)
-        total += tile[:count].T @ tile[:count]
-    return total
+    height = max(1024, 8 * width)
+    tile: Array = np.empty((min(height, len(live) + -len(live) % LANES), width), dtype)
+    inner, sums = np.zeros((width, width)), padded_zeros(3, width)
+    for start in range(0, len(live), height):
+        rows = live[start : start + height]
+        dense.sum_and_scale(x, rows, *given, sums, tile)
+        scaled = tile[: len(rows) + -len(rows) % LANES]
+        inner += scaled.T @ scaled
+    return inner, sums.take(places(width), 1)

@@ -3,13 +3,11 @@
 Empty `weights` stand for ones. Coefficients and sums have padded rows, without the intercept.
 """
 
-from math import sqrt
-
 from numba import types
 
 from leastwise.arrays import Array
 from leastwise.loops.jit import FLAG, MATRIX, NUMBER, VALUES, compiled, given, inlined
-from leastwise.loops.lanes import Lanes, lane, load, repeated, store, total, totals
+from leastwise.loops.lanes import Lanes, lane, load, repeated, root, store, total, totals
 from leastwise.loops.losses import is_class, softmax_losses, weighted_losses
 from leastwise.loops.padding import LANES
 from leastwise.loops.rows import Four, four_of, four_rows, put_four
@@ -113,41 +111,44 @@ def gradient(
     return float(total(losses))
 
 
-@compiled(types.void(_ROWS, VALUES, MATRIX))
-def column_sums(x: Array, weights: Array, sums: Array) -> None:
-    """Add each column's weighted sum to `sums[0]`, and that of its square to `sums[1]`."""
-    for step in range((len(x) + 3) // 4):
-        rows = four_rows(step, len(x))
-        starts, weight = _starts(x, rows), four_of(weights, rows, len(x))
-        p, q, r, s = lane(weight, 0), lane(weight, 1), lane(weight, 2), lane(weight, 3)
-        for j in range(0, x.shape[1], LANES):
-            a, b, c, d = _columns(x, starts, j)
-            e, f, g, h = p * a, q * b, r * c, s * d
-            store(sums, j, load(sums, j) + (e + f) + (g + h))
-            at = sums.shape[1] + j
-            store(sums, at, load(sums, at) + e * a + f * b + g * c + h * d)
-
-
 @compiled(
     *(
-        types.UniTuple(types.i8, 2)(_ROWS, VALUES, VALUES, types.i8, types.Array(kind, 2, "C"))
+        types.void(_ROWS, given(types.i8), VALUES, VALUES, MATRIX, types.Array(kind, 2, "C"))
         for kind in (types.f4, types.f8)
     )
 )
-def scale_rows(x: Array, y: Array, weights: Array, row: int, scaled: Array) -> tuple[int, int]:
-    """From `row` on, fill `scaled` with 1, the row and any `y`, times the root of its weight.
+def sum_and_scale(
+    x: Array, chosen: Array, y: Array, weights: Array, sums: Array, scaled: Array
+) -> None:
+    """Add the `chosen` rows' weighted sums of x, x^2 and x times y to the three rows of `sums`.
 
-    Four of no weight are left out. Returns the row to go on from, and how many were written.
+    Unless it is empty, `scaled` gets each row times the root of its weight, in no given order,
+    and then zeros up to a multiple of four rows.
     """
-    width, count = x.shape[1], 0
-    while row < len(x) and count < len(scaled):
-        if not len(weights) or weights[row] != 0:
-            root = scaled[count, 0] = sqrt(weights[row]) if len(weights) else 1.0
-            for j in range(0, width, LANES):
-                at = min(j, width - LANES)
-                store(scaled, count * scaled.shape[1] + 1 + at, root * load(x, row * width + at))
+    count, width, span = len(chosen), x.shape[1], sums.shape[1]
+    for step in range((count + 3) // 4):
+        first, second, third, fourth = four_rows(step, count)
+        rows = (
+            chosen[first],
+            chosen[second] if second < count else len(x),
+            chosen[third] if third < count else len(x),
+            chosen[fourth] if fourth < count else len(x),
+        )
+        starts, roots = _starts(x, rows), root(four_of(weights, rows, len(x)))
+        p, q, r, s = lane(roots, 0), lane(roots, 1), lane(roots, 2), lane(roots, 3)
+        targets = roots * four_of(y, rows, len(x))
+        t, u, v, w = lane(targets, 0), lane(targets, 1), lane(targets, 2), lane(targets, 3)
+        for j in range(0, width, LANES):
+            a, b, c, d = _columns(x, starts, j)
+            a, b, c, d = p * a, q * b, r * c, s * d
+            store(sums, j, load(sums, j) + p * a + q * b + r * c + s * d)
+            store(sums, span + j, load(sums, span + j) + a * a + b * b + c * c + d * d)
             if len(y):
-                scaled[count, 1 + width] = root * y[row]
-            count += 1
-        row += 1
-    return row, count
+                at = 2 * span + j
+                store(sums, at, load(sums, at) + t * a + u * b + v * c + w * d)
+            if len(scaled):
+                at = LANES * step * width + min(j, width - LANES)
+                store(scaled, at, a)
+                store(scaled, at + width, b)
+                store(scaled, at + 2 * width, c)
+                store(scaled, at + 3 * width, d)

@@ -164,6 +164,14 @@ def total(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "llvm.sqrt.v4f64", _VECTOR, values[0])
+
+    return _LANES(lanes), generate
+
+
+@intrinsic
 def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then if left > right else otherwise`."""
 

@@ -1,6 +1,5 @@
 """The rows to fit, and the statistics of them that are worth computing only once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isfinite
@@ -12,7 +11,7 @@ from leastwise.arrays import Array, count_codes
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
 from leastwise.solvers.ball import Ball, enclosing_ball
-from leastwise.solvers.passes import column_sums, gram_with_target
+from leastwise.solvers.passes import column_sums, gram_with_target, rough_gram
 from leastwise.sources import Source
 
 
@@ -54,10 +53,8 @@ def live_rows(block: Block) -> int:
     return len(block) if block.weights is None else int(np.count_nonzero(block.weights))
 
 
-def gram_pieces(
-    block: Block, y_origin: float, rough: bool = False, fast: bool = False
-) -> tuple[Any, ...]:
-    return live_rows(block), *gram_with_target(block, block.y - y_origin, rough, fast)
+def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
+    return live_rows(block), *gram_with_target(block, block.y - y_origin)
 
 
 def _block_moments(
@@ -105,28 +102,28 @@ class Data:
         y_origin = self.y_origin
         return self.lay_out(self.source.run(lambda block: gram_pieces(block, y_origin)))
 
-    def lay_out(self, merged: tuple[Any, ...], finite: bool = True) -> Gram:
+    def lay_out(self, merged: tuple[Any, ...]) -> Gram:
         rows, pieces, xy, yy = merged
         gram = Gram(rows, self.layout.gram(pieces), xy, yy)
-        if finite and not isfinite(gram.xx.trace() + yy):
+        if not isfinite(gram.xx.trace() + yy):
             raise NotFiniteError
         return gram
 
     def rough_gram(self) -> Gram:
         """The Gram matrix from float32 products, in half the time. The same pass gives moments."""
-        moments, y_origin, fast = self._moments_of, self.y_origin, self.fast
-        exact, pieces = self.source.run(
-            lambda b: (moments(b), gram_pieces(b, y_origin, True, fast))
-        )
-        self.moments = _checked(Moments(*exact))
-        gram = self.lay_out(pieces, finite=False)
-        if isfinite(gram.xy.sum()):
-            self.xy = gram.xy
-        return gram
+        y_origin = self.y_origin
+
+        def statistic(block: Block) -> tuple[Any, ...]:
+            y = block.y - y_origin
+            return live_rows(block), *rough_gram(block, y), float(block.weigh(y) @ y)
+
+        rows, inner, (sums, squares, self.xy), yy = self.source.coarse().run(statistic)
+        self.moments = _checked(Moments(rows, sums, squares, np.array([self.xy[0], yy])))
+        return Gram(rows, self.layout.gram((sums[0], sums[1:], inner)), self.xy, yy)
 
     @cached_property
     def xy(self) -> Array:
-        """X'Wy as in `Gram`, but perhaps only to float32's precision."""
+        """X'Wy as in `Gram`."""
         if self.has_gram:
             return self.gram.xy
         origin = self.y_origin
@@ -141,12 +138,11 @@ class Data:
             return Moments(
                 gram.rows, gram.xx[0], gram.xx.diagonal(), np.array([gram.xy[0], gram.yy])
             )
+        statistic = partial(
+            _block_moments, classes=self.classes, y_origin=self.y_origin, fast=self.fast
+        )
         source = self.source.coarse() if self.fast else self.source
-        return _checked(Moments(*source.run(self._moments_of)))
-
-    @property
-    def _moments_of(self) -> Callable[[Block], tuple[int, Array, Array, Array]]:
-        return partial(_block_moments, classes=self.classes, y_origin=self.y_origin, fast=self.fast)
+        return _checked(Moments(*source.run(statistic)))
 
     @cached_property
     def class_sums(self) -> Array:

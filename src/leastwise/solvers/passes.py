@@ -98,8 +98,8 @@ def _weighted_gram(
     if _has_gram_loop(block, fast):
 
         def compiled_gram(weights: Array | None) -> Pieces:
-            product = calls.gram(block.dense, None, weights, dtype)
-            return product[0, 0], product[0, 1:], product[1:, 1:]
+            inner, sums = calls.gram(block.dense, None, weights, dtype)
+            return float(len(block) if weights is None else weights.sum()), sums[0], inner
 
         return compiled_gram
     block = block.with_terms(block.dense.astype(dtype), None) if dtype is np.float32 else block
@@ -112,16 +112,14 @@ def _weighted_gram(
     return gram_of_live_rows if thinned else block.gram
 
 
-def gram_with_target(
-    block: Block, y: Array, rough: bool, fast: bool
-) -> tuple[Pieces, Array, float]:
+def gram_with_target(block: Block, y: Array) -> tuple[Pieces, Array, float]:
     """X'WX, X'Wy and y'Wy."""
     weighted = block.weigh(y)
-    if rough and _has_gram_loop(block, fast):
-        product = calls.gram(block.dense, y, block.weights, np.float32)
-        pieces = product[0, 0], product[0, 1:-1], product[1:-1, 1:-1]
-        return pieces, product[-1, :-1], float(weighted @ y)
-    if rough:
-        block = block.with_terms(block.dense.astype(np.float32), None)
-    xy = block.rmatvec(weighted.astype(block.dense.dtype, copy=False)[None])[0]
-    return block.gram(block.weights), xy.astype(float, copy=False), float(weighted @ y)
+    return block.gram(block.weights), block.rmatvec(weighted[None])[0], float(weighted @ y)
+
+
+def rough_gram(block: Block, y: Array) -> tuple[Array, Array]:
+    """A dense block's X'WX in float32; and exactly, each term's sums of x, x^2 and xy."""
+    inner, sums = calls.gram(np.ascontiguousarray(block.dense), y, block.weights, np.float32)
+    total = len(block) if block.weights is None else block.weights.sum()
+    return inner, np.column_stack([[total, total, block.weigh(y).sum()], sums])
