@@ -195,7 +195,10 @@ class _Search:
         """Whether the next point should be the last, so that its pass should form the Hessian."""
         if not (self.exact and progress.steps and progress.gap * progress.rate <= progress.allowed):
             return False
-        return bool(self.objective.size(step) * max(progress.rate, 0.0) ** 0.5 <= self.last_step)
+        # Too early wastes a Hessian, and too late only a pass.
+        caution = min(max(self.steering.price(Grade.EXACT) / 2, 1.0), 3.0)
+        coming = self.objective.size(step) * max(progress.rate, 0.0) ** 0.5
+        return bool(caution * coming <= self.last_step)
 
     def _recover(self, point: Point, curvature: Curvature, secants: Secants) -> bool:
         """No step helped. Try again without secants, then with a better curvature."""

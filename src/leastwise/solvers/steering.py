@@ -8,7 +8,8 @@ from leastwise.solvers.curvature import Grade
 from leastwise.solvers.data import Data
 from leastwise.solvers.objective import Objective
 
-SAMPLE_ROWS_PER_TERM = 300
+# An exact fit takes more steps, so a better sample saves it more.
+SAMPLE_ROWS_PER_TERM, EXACT_ROWS_PER_TERM = 300, 700
 # A sample of a file larger than memory must itself stay small.
 MAX_SAMPLE_VALUES = 2**24
 
@@ -51,7 +52,7 @@ class Steering:
         costs, objective = self.costs, self.objective
         if (costs.small and costs.gradient < 1e-3) or costs.terms > MAX_HESSIAN_SIDE:
             return 0.0
-        rows = float(SAMPLE_ROWS_PER_TERM * costs.terms)
+        rows = float((EXACT_ROWS_PER_TERM if self.exact else SAMPLE_ROWS_PER_TERM) * costs.terms)
         if not objective.quadratic:
             shares = objective.class_totals / objective.total
             rows *= max(1.0, 0.3 / len(shares) / max(shares.min(), 1e-9))
