@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import ours
-from benchmarks.peers.libraries import glum
+from benchmarks.peers.libraries import glum, liblinear
 from benchmarks.peers.scikit import logistic, one_hot, ridge
 from benchmarks.problems import altered, dense, diamonds, flights, text
 from benchmarks.race import Race
@@ -77,6 +77,12 @@ RACES = [
             "Linear, sparse text 100k x 50k",
             text(100_000, 50_000, "linear"),
             [ridge("sparse_cg", 1e-3), ridge("lsqr", 1e-4)],
+        ),
+        (
+            "text-few-rows",
+            "Logistic, sparse text 5k x 200k",
+            text(5000, 200_000, "binary"),
+            [liblinear("dual", 3)],
         ),
         ("diamonds", "Linear, log price of 54k diamonds", diamonds, [glum(), one_hot(ridge())]),
         (

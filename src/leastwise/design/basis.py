@@ -1,10 +1,13 @@
 """The coordinates that solvers work in, and the way back to the user's units."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 from itertools import product
 from math import comb, prod
+from typing import Any
 
 import numpy as np
 
@@ -101,11 +104,11 @@ class Basis:
     def to_user(self, coef: Array) -> Array:
         """Coefficients, one row per output, on raw columns and raw powers."""
         if self.shift_first:
-            user: Array = np.zeros_like(coef)
-            for term, raw_term, factor in self._expansion(coef.shape[1]):
-                user[:, raw_term] += float(factor) * coef[:, term]
-            return user
-        user = coef.copy() if self.unit is None else coef / self.unit
+            terms, raw_terms, factors = self._rounded_expansion
+            return np.array(
+                [np.bincount(raw_terms, factors * row[terms], len(row)) for row in coef]
+            )
+        user: Array = coef.copy() if self.unit is None else coef / self.unit
         if self.origin is not None:
             user[:, 0] -= user @ self.origin
         return user
@@ -120,7 +123,7 @@ class Basis:
             return self.to_user((high + low)[None]).ravel()
         coef = [Fraction(h) + Fraction(lo) for h, lo in zip(high, low, strict=True)]
         user = [Fraction(0)] * len(coef)
-        for term, raw_term, factor in self._expansion(len(coef)):
+        for term, raw_term, factor in self._expansion(Fraction):
             user[raw_term] += factor * coef[term]
         return np.array([float(value) for value in user])
 
@@ -132,28 +135,33 @@ class Basis:
         listed = enumerate(powers.products(self.numeric, self.degree), self.first_product)
         return {term: tuple(1 + j for j in factors) for term, factors in listed}
 
-    def _expansion(self, width: int) -> list[tuple[int, int, Fraction]]:
-        """(term, raw term, factor): the binomial expansion of every term."""
-        assert self.origin is not None
-        unit = np.ones(width) if self.unit is None else self.unit
-        term_of = {(): 0} | {factors: term for term, factors in self._factors.items()}
-        entries = [(0, 0, Fraction(1))]
-        for term in range(1, width):
-            choices = [
-                [
-                    (
-                        (column,) * kept,
-                        comb(power, kept)
-                        * Fraction(-self.origin[column]) ** (power - kept)
-                        / Fraction(unit[column]) ** power,
-                    )
-                    for kept in range(power + 1)
-                ]
-                for column, power in Counter(self._factors.get(term, (term,))).items()
+    @cached_property
+    def _rounded_expansion(self) -> tuple[Array, ...]:
+        return tuple(np.array(part) for part in zip(*self._expansion(float), strict=True))
+
+    def _expansion(self, number: Callable[[float], Any]) -> list[tuple[int, int, Any]]:
+        """(term, raw term, factor): every term's binomial expansion, in this kind of number."""
+        origin = self.origin
+        assert origin is not None
+        unit = np.ones(len(origin)) if self.unit is None else self.unit
+
+        @cache
+        def binomial(column: int, power: int) -> list[tuple[tuple[int, ...], Any]]:
+            slope = 1 / number(unit[column])
+            offset = -number(origin[column]) * slope
+            return [
+                ((column,) * kept, comb(power, kept) * offset ** (power - kept) * slope**kept)
+                for kept in range(power + 1)
             ]
-            for choice in product(*choices):
-                if factor := prod((share for _, share in choice), start=Fraction(1)):
-                    raw = tuple(column for columns, _ in choice for column in columns)
+
+        term_of = {(): 0} | {factors: term for term, factors in self._factors.items()}
+        entries = [(0, 0, number(1))]
+        for term in range(1, len(origin)):
+            counted = Counter(self._factors.get(term, (term,)))
+            for choice in product(*[binomial(*factor) for factor in counted.items()]):
+                columns, shares = zip(*choice, strict=True)
+                if factor := prod(shares):
+                    raw: tuple[int, ...] = sum(columns, ())
                     entries.append((term, raw[0] if len(raw) == 1 else term_of[raw], factor))
         return entries
 

@@ -80,7 +80,8 @@ def open_job(settings: Settings, X: Any, y: Any, weights: Any, groups: Any) -> I
             rows = training_rows(given, settings)
             positive_class(settings, rows.target)
             width = rows.schema.width
-            if width <= 300 and given.pieces.rows * width * max(rows.target.class_count, 1) > 2**15:
+            work = given.pieces.rows * width * max(rows.target.class_count, 1)
+            if (width <= 300 or rows.layout.sparse) and work > 2**15:
                 # BLAS would start threads that gain nothing here, and can cost a busy machine dear.
                 threads.start()
             yield Job(given, rows, Problem.of(rows, settings), codes)

@@ -88,7 +88,7 @@ def gram(x: Array, y: Array | None, weights: Array | None, dtype: type) -> tuple
     width, given = x.shape[1], (vector(y), vector(weights))
     live = np.arange(len(x)) if weights is None else np.flatnonzero(weights)
     # A tile stays in the cache, and is still tall enough to be worth its product's output.
-    height = max(1024, 8 * width)
+    height = LANES * max(2**15 // width, 2 * width)
     tile: Array = np.empty((min(height, len(live) + -len(live) % LANES), width), dtype)
     inner, sums = np.zeros((width, width)), padded_zeros(3, width)
     for start in range(0, len(live), height):
