@@ -23,7 +23,7 @@ def examples(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     load_penguins().to_csv(tmp_path / "penguins.csv", index=False)
     monkeypatch.chdir(tmp_path)

@@ -20,14 +20,14 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
-def load_learner() -> None:
-    """Import the compiled loop of online descent, which calls no BLAS."""
+def load_numba() -> None:
+    """Load it for online descent, which calls no BLAS."""
     sys.modules.setdefault(_NUMBA_BLAS, None)  # type: ignore[arg-type]
     try:
         with importing():
-            from leastwise.loops.online.loop import compiled_loop
+            from leastwise.loops import jit
 
-            compiled_loop(False)
+            jit.load_numba()
     finally:
         if sys.modules[_NUMBA_BLAS] is None:
             del sys.modules[_NUMBA_BLAS]

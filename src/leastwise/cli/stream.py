@@ -13,7 +13,7 @@ from leastwise.cli.choosing import Choice
 from leastwise.cli.columns import Kept
 from leastwise.cli.learning import Learning
 from leastwise.cli.running import Run
-from leastwise.cli.startup import load_learner
+from leastwise.cli.startup import load_numba
 from leastwise.design.schema import has_id_name
 from leastwise.errors import DataError
 from leastwise.estimators.estimator import Estimator
@@ -99,7 +99,7 @@ def stream(
         if classes is not None:
             learning.declare_classes(values.names(classes))
         terminal.notes(note.message for note in rows.notes)
-        load_learner()  # Meanwhile, other threads parse the rows that follow.
+        load_numba()  # Meanwhile, other threads parse the rows that follow.
         Run(learning, out, checkpoint_every, is_guessed).through(chain([first], rows), prints)
     if as_json:
         terminal.summary_result(estimator.summary(), as_json)

@@ -70,7 +70,9 @@ def column_sums(block: Block) -> tuple[Array, Array]:
 
         width = block.dense.shape[1]
         rows, sums = np.arange(len(block)), padded_zeros(3, width)
-        dense.sum_and_scale(wide_enough(block.dense), rows, NOTHING, weights, sums, _NO_ROWS)
+        dense.sum_and_scale[np.float64](
+            wide_enough(block.dense), rows, NOTHING, weights, sums, _NO_ROWS
+        )
         sums = sums.take(places(width), 1)
     else:
         from leastwise.loops import sparse
@@ -93,7 +95,7 @@ def gram(x: Array, y: Array | None, weights: Array | None, dtype: type) -> tuple
     inner, sums = np.zeros((width, width)), padded_zeros(3, width)
     for start in range(0, len(live), height):
         rows = live[start : start + height]
-        dense.sum_and_scale(x, rows, *given, sums, tile)
+        dense.sum_and_scale[dtype](x, rows, *given, sums, tile)
         scaled = tile[: len(rows) + -len(rows) % LANES]
         inner += scaled.T @ scaled
     return inner, sums.take(places(width), 1)

@@ -3,6 +3,9 @@
 Empty `weights` stand for ones. Coefficients and sums have padded rows, without the intercept.
 """
 
+from collections.abc import Callable
+
+import numpy as np
 from numba import types
 
 from leastwise.arrays import Array
@@ -111,13 +114,7 @@ def gradient(
     return float(total(losses))
 
 
-@compiled(
-    *(
-        types.void(_ROWS, given(types.i8), VALUES, VALUES, MATRIX, types.Array(kind, 2, "C"))
-        for kind in (types.f4, types.f8)
-    )
-)
-def sum_and_scale(
+def _sum_and_scale(
     x: Array, chosen: Array, y: Array, weights: Array, sums: Array, scaled: Array
 ) -> None:
     """Add the `chosen` rows' weighted sums of x, x^2 and x times y to the three rows of `sums`.
@@ -152,3 +149,12 @@ def sum_and_scale(
                 store(scaled, at + width, b)
                 store(scaled, at + 2 * width, c)
                 store(scaled, at + 3 * width, d)
+
+
+# By the dtype of `scaled`.
+sum_and_scale: dict[type, Callable[..., None]] = {
+    dtype: compiled(types.void(_ROWS, given(types.i8), VALUES, VALUES, MATRIX, kind[:, ::1]))(
+        _sum_and_scale
+    )
+    for dtype, kind in ((np.float32, types.f4), (np.float64, types.f8))
+}

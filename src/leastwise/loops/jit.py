@@ -1,6 +1,8 @@
 """How loops are compiled. They allocate nothing, so they need no reference counts."""
 
+import threading
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numba
@@ -9,20 +11,40 @@ from numba.extending import register_jitable
 
 MATRIX, VECTOR, NUMBER, FLAG = types.f8[:, ::1], types.f8[::1], types.f8, types.b1
 
+_COMPILING = threading.Lock()
 _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False}
 
 
-def compiled(*signatures: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A loop that Python calls. It frees the GIL, and its machine code is cached."""
+def compiled(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A loop that Python calls. It frees the GIL, and is compiled or loaded on its first call."""
 
-    def compile_function(function: Callable[..., Any]) -> Any:
-        options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        try:
-            return numba.njit(list(signatures), cache=True, **options)(function)
-        except RuntimeError:  # No folder can hold the cache.
-            return numba.njit(list(signatures), **options)(function)
+    def lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        loop = None
 
-    return compile_function
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            nonlocal loop
+            if loop is None:
+                with _COMPILING:
+                    loop = loop or _compile(function, signature)
+            return loop(*arguments)
+
+        return call
+
+    return lazily
+
+
+def _compile(function: Callable[..., Any], signature: Any) -> Any:
+    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    try:
+        return numba.njit(signature, cache=True, **options)(function)
+    except RuntimeError:  # No folder can hold the cache.
+        return numba.njit(signature, **options)(function)
+
+
+@compiled(types.void())
+def load_numba() -> None:
+    """Most of Numba loads with the first loop, so this one lets a caller choose when."""
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -108,7 +108,7 @@ class Learner:
     def _run(
         self, block: Block, rule: Rule, order: Array | None, ends_batch: bool = False
     ) -> Array:
-        from leastwise.loops.online.loop import compiled_loop
+        from leastwise.loops.online.loop import add_losses, compiled_loop
 
         (outputs, width), edge, streaming = self.coef.shape, 1 + self.dense, order is None
         lot, batched = _lot(block, rule.loss, order), rule.batch_size > 1
@@ -133,6 +133,8 @@ class Learner:
         if learned < len(lot.order):
             assert rule.rate is not None
             raise diverged(rule.rate, self.safe_rate(rule))
+        if streaming:
+            add_losses(forecasts, lot.y, lot.weights, rule.kind, scratch.scores, self.state)
         return forecasts
 
     def rejuvenate(self) -> None:

@@ -67,26 +67,6 @@ def _to_slopes(scores: Array, y: float, kind: int) -> None:
 
 
 @inlined
-def _add_losses(forecasts: Array, lot: Lot, scores: Array, state: Array, kind: int) -> None:
-    count, losses, total_weight = len(lot.y), repeated(0.0), repeated(0.0)
-    for step in range((count + 3) // 4):
-        rows = four_rows(step, count)
-        y, weight = four_of(lot.y, rows, count), four_of(lot.weights, rows, count)
-        for k in range(len(scores)):
-            store(scores, k * LANES, four_of(forecasts[k], rows, count))
-            if kind != SOFTMAX:
-                wanted = is_class(y, k) if len(scores) > 1 else y
-                losses += weighted_losses(kind == SQUARED, load(scores, k * LANES), wanted, weight)[
-                    0
-                ]
-        if kind == SOFTMAX:
-            losses += weight * softmax_losses(scores, y)
-        total_weight += weight
-    state[LOSS] += total(losses)
-    state[LOSS_WEIGHT] += total(total_weight)
-
-
-@inlined
 def _count(weight: float, state: Array, streaming: bool) -> None:
     state[ROWS] += 1
     state[AGE] += 1
@@ -224,11 +204,32 @@ def compiled_loop(general: bool) -> Callable[..., int]:
                 sparse.settle_decay(terms.coef, plan.edge, state)
         if general and plan.ends_batch:
             batches.finish(terms, packed, state, plan, scratch, touched)
-        if streaming:
-            _add_losses(forecasts, lot, scores, state, plan.kind)
         return len(lot.order)
 
     # Each form has a cache file of its own.
     learn.__qualname__ = "learn_any" if general else "learn_usual"
     parts = types.Tuple([_LOT, _TERMS, _TERMS, _PLAN, _SCRATCH])
     return compiled(types.i8(parts, VECTOR, MATRIX))(learn)
+
+
+@compiled(types.void(MATRIX, VALUES, VALUES, types.i8, MATRIX, VECTOR))
+def add_losses(
+    forecasts: Array, labels: Array, weights: Array, kind: int, scores: Array, state: Array
+) -> None:
+    """Add a stream's forecasts to its running loss. `scores` is scratch."""
+    count, losses, total_weight = len(labels), repeated(0.0), repeated(0.0)
+    for step in range((count + 3) // 4):
+        rows = four_rows(step, count)
+        y, weight = four_of(labels, rows, count), four_of(weights, rows, count)
+        for k in range(len(scores)):
+            store(scores, k * LANES, four_of(forecasts[k], rows, count))
+            if kind != SOFTMAX:
+                wanted = is_class(y, k) if len(scores) > 1 else y
+                losses += weighted_losses(kind == SQUARED, load(scores, k * LANES), wanted, weight)[
+                    0
+                ]
+        if kind == SOFTMAX:
+            losses += weight * softmax_losses(scores, y)
+        total_weight += weight
+    state[LOSS] += total(losses)
+    state[LOSS_WEIGHT] += total(total_weight)
