@@ -27,8 +27,8 @@ from leastwise.solvers.solution import Control
 
 
 class Fitter:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.settings, self.path = problem, problem.settings, Path()
+    def __init__(self, problem: Problem, guess: Array | None = None) -> None:
+        self.problem, self.settings, self.path = problem, problem.settings, Path(guess)
         self._reductions: dict[object, tuple[Reduction, Fitter] | None] = {}
 
     def fit(self, l2: float, l1: float, watcher: Watcher | None = None) -> Fit:

@@ -107,20 +107,23 @@ class _Search:
         path = sorted(set(candidates), reverse=True)
         if fresh := [candidate for candidate in path if candidate not in self.scores]:
             data, scores, total = self.problem.data, [], np.zeros(1)
-            if not self.problem.settings.has_l1 and data.source.rows > 100 * data.layout.width:
+            tall = data.source.rows > 100 * data.layout.width
+            if tall and not self.problem.settings.has_l1:
                 # On tall data most penalties hardly move the fit, so one Hessian serves many.
                 fresh.reverse()
+            guess = None
             for fold in range(self.folds.count):
                 announce(f"cross-validating: fold {fold + 1} of {self.folds.count}")
-                coefs = self._walk(fold, fresh)
+                coefs = self._walk(fold, fresh, guess)
+                guess = coefs[0] if tall and data.classes else None
                 scores.append(self._score(fold, coefs))
                 total = total + coefs / self.folds.count
             self.scores.update(zip(fresh, np.transpose(scores), strict=True))
             self.mean_coef.update(zip(fresh, total, strict=True))
         return min(path, key=lambda candidate: self.scores[candidate].mean())
 
-    def _walk(self, fold: int, path: list[Candidate]) -> Array:
-        fitter, coefs = Fitter(self.problem.on(self.folds.training(fold))), []
+    def _walk(self, fold: int, path: list[Candidate], guess: Array | None) -> Array:
+        fitter, coefs = Fitter(self.problem.on(self.folds.training(fold)), guess), []
         if prefers_gram(fitter.problem, True, fits=len(path)):
             _ = fitter.problem.data.gram
         for candidate in path:
