@@ -57,6 +57,15 @@ def solve_newton(
     return search.run(warm.position or search.begin(warm.theta, warm.curvature))
 
 
+def _samples_well(steering: Steering) -> bool:
+    """Whether a still smaller sample can steer: it needs enough rows of its rarest class."""
+    objective = steering.objective
+    if steering.always or objective.data.layout.sparse:
+        return False
+    rarest = 1.0 if objective.quadratic else objective.class_totals.min() / objective.total
+    return bool(steering.sample_rows * rarest >= 8 * len(objective.terms))
+
+
 def _fit_sample(rough: Objective, tol: float, source: Source[Block]) -> Array | None:
     """None if the sample lacks a class."""
     rough.data.source = source
@@ -66,7 +75,7 @@ def _fit_sample(rough: Objective, tol: float, source: Source[Block]) -> Array | 
     steering, search.proven = search.steering, False
     if rough.loss.coupled and not rough.costs.small:
         steering.grade = Grade.SHARED
-    elif steering.sample_rows and not (steering.always or rough.data.layout.sparse):
+    elif _samples_well(steering):
         steering.grade = Grade.SAMPLED
     return search.run(search.begin_cold()).theta
 
@@ -89,13 +98,18 @@ class _Search:
             # Outliers can make it worse than guessing, which loses log(2) a row.
             if start.point.value < log(2) * objective.total:
                 return start
-        return self.begin(self._from_sample())
+        if (theta := self._from_sample()) is not None:
+            start = self.begin(theta)
+            # A sample with few rows of some class can do worse than no fit at all.
+            if start.point.value < objective.null_value():
+                return start
+        return self.begin(objective.null_theta())
 
-    def _from_sample(self) -> Array:
+    def _from_sample(self) -> Array | None:
         objective, steering = self.objective, self.steering
-        start, data, terms = objective.null_theta(), objective.data, objective.terms
+        data, terms = objective.data, objective.terms
         if steering.sample_rows < 30 * len(terms) or steering.grade is Grade.DIAGONAL:
-            return start
+            return None
         sample, stands_for = steering.sample() or (data, 1.0)
         # A light ridge keeps the sample's fit finite where it happens to separate.
         prior = np.where(data.spread[terms] > 0, 0.01 * data.variance[terms], 1.0)
@@ -103,12 +117,11 @@ class _Search:
             prior[terms > data.layout.dense] = 0.5
         ridge = objective.ridge / stands_for + prior * (objective.total / data.moments.rows)
         # The sample's optimum is itself about this far from the true one.
-        tol = 0.2 * start.size / steering.sample_rows
+        tol = 0.2 * objective.ridge.size / steering.sample_rows
         # Only the shape of the data goes with the job, which may travel to where the rows are.
         bare = replace(sample, source=cast(Any, None))
         rough = Objective(bare, objective.loss, terms, ridge)
-        theta = sample.source.locally(partial(_fit_sample, rough, tol))
-        return start if theta is None else theta
+        return sample.source.locally(partial(_fit_sample, rough, tol))
 
     def begin(self, theta: Array, curvature: Curvature | None = None) -> Position:
         steering = self.steering
