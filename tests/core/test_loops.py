@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from scipy import sparse, special
+from support import Objective, estimator, matrix, theta, words
 
+from leastwise import DataError
 from leastwise.design.block import Block
 from leastwise.design.sparse import Sparse
+from leastwise.fitting import problem
 from leastwise.loops import calls
 from leastwise.losses import loss_for
 from leastwise.solvers import passes
@@ -78,4 +81,37 @@ def test_a_value_that_is_not_finite_shows(classes, multiclass, bad):
     block.dense[8, 5] = bad
     value, gradient, _ = calls.loss_and_gradient(block, loss, np.ones((loss.outputs, 7)), False)
     assert not np.isfinite(value + np.abs(gradient).sum())
-    assert not np.isfinite(calls.column_sums(block)[1]).all()
+    assert not np.isfinite(passes.column_sums(block, fast=True)[1]).all()
+
+
+@pytest.fixture
+def always_compiled(monkeypatch):
+    monkeypatch.setattr(problem, "COMPILE_FROM", 0)
+
+
+@pytest.mark.usefixtures("always_compiled")
+@pytest.mark.parametrize("intercept", [True, False])
+def test_sparse_fit_that_starts_from_the_sums_of_each_class(intercept):
+    X, y = words("binary", 3000, 20_000)
+    weights = np.arange(len(y)) % 3
+    model = estimator("binary", l2=2, standardize=False, fit_intercept=intercept).fit(X, y, weights)
+    objective = Objective("binary", X, y, weights, 2, 0, 1.0, intercept)
+    assert model.converged_
+    assert np.abs(objective.gradient(theta(model))).max() < 1e-2
+
+
+@pytest.mark.usefixtures("always_compiled")
+@pytest.mark.parametrize("settings", [{}, {"l2": 1}, {"l1": 1}, {"l2": "cv"}], ids=str)
+@pytest.mark.parametrize("kind", ["linear", "binary", "softmax"])
+@pytest.mark.parametrize("dense", [True, False])
+def test_nan_in_a_row_of_no_weight_spoils_no_fit(dense, kind, settings):
+    X, y = matrix(kind, 30_000, 40) if dense else words(kind, 3000, 20_000)
+    spoilt, weights = X.copy(), np.arange(len(y)) % 3
+    (spoilt[0] if dense else spoilt.data)[0] = np.nan
+    if dense and kind == "linear" and settings.get("l2") == "cv":
+        # No fold holds that row, so it is never read.
+        fits = [estimator(kind, **settings).fit(rows, y, weights) for rows in (spoilt, X)]
+        assert_same(*map(theta, fits))
+    else:
+        with pytest.raises(DataError, match="NaN in row 0"):
+            estimator(kind, **settings).fit(spoilt, y, weights)

@@ -63,13 +63,14 @@ def loss_and_gradient(
     return value, gradient, slopes
 
 
-def column_sums(block: Block) -> tuple[Array, Array]:
+def column_sums(block: Block, rows: Array) -> tuple[Array, Array]:
+    """Over these rows of the block, the weighted sums of each term and of its square."""
     weights = vector(block.weights)
     if block.sparse is None:
         from leastwise.loops import dense
 
         width = block.dense.shape[1]
-        rows, sums = np.arange(len(block)), padded_zeros(3, width)
+        sums = padded_zeros(3, width)
         dense.sum_and_scale[np.float64](
             wide_enough(block.dense), rows, NOTHING, weights, sums, _NO_ROWS
         )
@@ -77,9 +78,10 @@ def column_sums(block: Block) -> tuple[Array, Array]:
     else:
         from leastwise.loops import sparse
 
-        sparse.column_sums(*_csr(block.sparse), weights, pairs := np.zeros(2 * block.sparse.width))
+        pairs = np.zeros(2 * block.sparse.width)
+        sparse.column_sums(*_csr(block.sparse), rows, weights, pairs)
         sums = pairs.reshape(-1, 2).T[::-1]
-    total = [len(block) if block.weights is None else weights.sum()]
+    total = [len(rows) if block.weights is None else weights[rows].sum()]
     return np.concatenate([total, sums[0]]), np.concatenate([total, sums[1]])
 
 

@@ -121,15 +121,22 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.i8, _LANES), generate
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Ask for an element to be brought into the cache. One out of bounds does no harm."""
+def _prefetcher(locality: int) -> Callable[..., Any]:
+    @intrinsic
+    def ask(_: Any, array: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            address = _address(context, builder, signature, values, ir.IntType(8))
+            hints = _I32(0), _I32(locality), _I32(1)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, ir.IntType(8))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+        return types.void(array, types.i8), generate
 
-    return types.void(array, types.i8), generate
+    return ask
+
+
+# Both ask for `array[at]` to be fetched, which does no harm out of bounds. The second is for a
+# value that is read only once, and should push nothing else out of the cache.
+prefetch, prefetch_once = _prefetcher(3), _prefetcher(0)
 
 
 @intrinsic

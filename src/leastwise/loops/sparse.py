@@ -8,13 +8,14 @@ from numba import types
 
 from leastwise.arrays import Array
 from leastwise.loops.jit import FLAG, NUMBER, VALUES, VECTOR, compiled, given, inlined
-from leastwise.loops.lanes import lane, repeated, side_by_side, total
+from leastwise.loops.lanes import lane, prefetch_once, repeated, side_by_side, total
 from leastwise.loops.losses import weighted_losses
 from leastwise.loops.padding import LANES
 from leastwise.loops.rows import four_of, put_four
 
 _CSR = (VALUES, given(types.u4), given(types.u8))
 _ONE, _TWO, _FOUR = np.uint64(1), np.uint64(2), np.uint64(4)
+_AHEAD = np.uint64(512)
 
 
 @inlined
@@ -49,6 +50,8 @@ def _add_row(
         at += _FOUR
         e, f, g, h = indices[at], indices[at + _ONE], indices[at + _TWO], indices[at + _TWO + _ONE]
         at -= _FOUR
+        prefetch_once(data, at + _AHEAD)
+        prefetch_once(indices, at + _AHEAD)
         for column in (a, b, c, d, e, f, g, h):
             _add_entry(data[at], column, share, squares, pairs)
             at += _ONE
@@ -92,8 +95,10 @@ def gradient(
     return total(losses), total(level)
 
 
-@compiled(types.void(*_CSR, VALUES, VECTOR))
-def column_sums(data: Array, indices: Array, indptr: Array, weights: Array, pairs: Array) -> None:
-    """Add the weighted sum of each column's square, and then its own, to its pair."""
-    for row in range(len(indptr) - 1):
+@compiled(types.void(*_CSR, given(types.i8), VALUES, VECTOR))
+def column_sums(
+    data: Array, indices: Array, indptr: Array, chosen: Array, weights: Array, pairs: Array
+) -> None:
+    """Add the `chosen` rows' weighted sum of each column's square, then its own, to its pair."""
+    for row in chosen:
         _add_row(data, indices, indptr, row, weights[row] if len(weights) else 1.0, True, pairs)

@@ -10,6 +10,7 @@ import numpy as np
 from leastwise.arrays import Array, count_codes
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, Layout, block_rows
+from leastwise.loops import calls
 from leastwise.solvers.ball import Ball, enclosing_ball
 from leastwise.solvers.passes import column_sums, gram_with_target, rough_gram
 from leastwise.sources import Source
@@ -47,6 +48,8 @@ class Moments:
     sums: Array
     squares: Array
     y_sums: Array
+    # The first sums again, within each class, where that came at no cost.
+    class_sums: Array | None = None
 
 
 def live_rows(block: Block) -> int:
@@ -59,7 +62,7 @@ def gram_pieces(block: Block, y_origin: float) -> tuple[Any, ...]:
 
 def _block_moments(
     block: Block, classes: int, y_origin: float, fast: bool
-) -> tuple[int, Array, Array, Array]:
+) -> tuple[int, Array, Array, Array, Array | None]:
     if classes and block.weights is None:
         y_sums = count_codes(block.y, classes)[1:].astype(float)
     elif classes:
@@ -67,7 +70,11 @@ def _block_moments(
     else:
         y = block.y - y_origin
         y_sums = np.array([block.weigh(y).sum(), block.weigh(y) @ y])
-    return (live_rows(block), *column_sums(block, fast), y_sums)
+    if not (fast and classes == 2 and block.sparse is not None and calls.has_loop(block)):
+        return live_rows(block), *column_sums(block, fast), y_sums, None
+    by_class = [calls.column_sums(block, np.flatnonzero(block.y == k)) for k in (0, 1)]
+    sums, squares = zip(*by_class, strict=True)
+    return live_rows(block), sums[0] + sums[1], squares[0] + squares[1], y_sums, np.array(sums)
 
 
 def _checked(moments: Moments) -> Moments:
@@ -147,6 +154,8 @@ class Data:
     @cached_property
     def class_sums(self) -> Array:
         """The weighted sum of each term within each class."""
+        if self.moments.class_sums is not None:
+            return self.moments.class_sums
         classes = np.arange(self.classes)[:, None]
 
         def statistic(block: Block) -> Array:

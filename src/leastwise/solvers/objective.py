@@ -136,7 +136,13 @@ class Objective:
         """Value and gradient in one pass, and with them the curvature of this grade."""
         flat = grade is Grade.DIAGONAL and self._bends_alike(theta)
         fused = None if flat or self.sampled(grade) else grade
-        value, gradient, second = self._pass(self.data.source, theta, fused)
+        if flat and (class_sums := self.data.moments.class_sums) is not None:
+            scores = np.repeat(self.widen(theta)[:, :1], len(class_sums), axis=1)
+            losses, slopes = self.loss.pointwise(scores, np.arange(len(class_sums)))
+            value = weighted_sum(losses, self.class_totals)
+            gradient = (slopes @ class_sums)[:, self._index]
+        else:
+            value, gradient, second = self._pass(self.data.source, theta, fused)
         if flat:
             second = self._diagonal_from_moments(theta)
         pull = self.ridge * theta

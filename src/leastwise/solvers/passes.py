@@ -34,7 +34,7 @@ def loss_and_gradient(
 def column_sums(block: Block, fast: bool) -> tuple[Array, Array]:
     """Weighted sums of each term, and of its square."""
     if fast and calls.has_loop(block):
-        return calls.column_sums(block)
+        return calls.column_sums(block, np.arange(len(block)))
     dense, sparse = block.dense, block.sparse
     weights = np.ones(len(block)) if block.weights is None else block.weights
     sums = block.rmatvec(weights[None])[0]
