@@ -17,6 +17,13 @@ def sorted_by_target(problem, _):
     return {"X": problem.X[order], "y": problem.y[order]}
 
 
+def hashed(problem, setting):
+    X, width = problem.X, 2**20
+    places = np.random.default_rng(setting.seed).choice(width, X.shape[1], replace=False)
+    spread = type(X)((X.data, places[X.indices].astype(np.int32), X.indptr), (X.shape[0], width))
+    return {"X": spread.sorted_indices()}
+
+
 def sorted_by_column(problem, _):
     order = np.argsort(problem.X[:, 0])
     return {"X": problem.X[order], "y": problem.y[order]}
@@ -83,6 +90,12 @@ RACES = [
             "Logistic, sparse text 5k x 200k",
             text(5000, 200_000, "binary"),
             [liblinear("dual", 3)],
+        ),
+        (
+            "text-hashed",
+            "Logistic, sparse text 20k x 50k, hashed into a million columns",
+            altered(text(20_000, 50_000, "binary"), hashed),
+            [liblinear("dual", 3), logistic("newton-cg", 1e-5)],
         ),
         ("diamonds", "Linear, log price of 54k diamonds", diamonds, [glum(), one_hot(ridge())]),
         (

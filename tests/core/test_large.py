@@ -118,6 +118,34 @@ def test_matrix_free_fit_of_many_sparse_terms(kind, standardize):
     assert slopes.sum() / 2 < 2e-8 * objective.value(theta(model))
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"l2": 2},
+        {"l2": 20, "standardize": True},
+        {"l2": 2, "fit_intercept": False},
+        {"l1": 1, "l2": 1, "standardize": True},
+        {"l2": [1, 30], "cv": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_empty_columns_change_nothing(kind, settings):
+    X, y = words(kind, 500, 150)
+    X = sparse.hstack([X, 1e3 + np.arange(500)[:, None] % 7], format="csr")
+    weights, places = np.arange(500) % 3, 5 + 200 * np.arange(151)
+    spread = sparse.csr_array((X.data, places[X.indices], X.indptr), shape=(500, 40_000))
+    steps = []
+    wide = estimator(kind, callback=lambda *step: steps.append(step[2]), **settings)
+    wide.fit(spread, y, weights)
+    narrow = estimator(kind, **settings).fit(X, y, weights)
+    assert wide.converged_
+    assert_close(wide.coef_[..., places], narrow.coef_, 1e-4)
+    assert not np.delete(wide.coef_, places, axis=-1).any()
+    assert_close(wide.intercept_, narrow.intercept_, 1e-4)
+    assert steps[-1].shape[-1] == 40_000 + wide.fit_intercept
+
+
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("kind", KINDS)

@@ -48,6 +48,11 @@ class Layout(NamedTuple):
             return max(1024, int(values / max(self.stored_per_row, 8.0)))
         return rows if self.dense > rows else block_rows(self.dense)
 
+    def among(self, terms: Array) -> "Layout":
+        """The layout after `Block.select`, which stores no more than before."""
+        dense = int(np.count_nonzero(terms <= self.dense))
+        return Layout(dense, len(terms) - dense, None, self.stored_per_row)
+
     def gram(self, pieces: tuple[Any, ...]) -> Array:
         """Lay out merged `Block.gram` results as one symmetric matrix."""
         total, sums, inner, *rest = pieces

@@ -10,6 +10,7 @@ from leastwise.design.schema import Baselines
 from leastwise.fitting.fit import Fit
 from leastwise.fitting.learning import start_learner
 from leastwise.fitting.methods import prefers_gram, prefers_rough_gram
+from leastwise.fitting.occupied import Occupied
 from leastwise.fitting.path import Path
 from leastwise.fitting.pca import Components
 from leastwise.fitting.problem import Problem
@@ -45,6 +46,8 @@ class Fitter:
             return self.reduced(Components, baselines, l2, l1, watcher)  # type: ignore[return-value]
         if settings.descends:
             return self._descend(self.objective(terms, l2), l2, watcher)
+        if penalized and (fit := self.reduced(Occupied, baselines, l2, l1, watcher)):
+            return fit
         if l1:
             return self._lasso(self._lasso_objective(l2, l1), watcher)
         if not l2:

@@ -198,6 +198,22 @@ class Data:
         """Spend a pass on a bound that spares many, if many fits are to come."""
         self.ball = enclosing_ball(self.source, self.mean, self.most_variance)
 
+    def among(self, terms: Array) -> "Data":
+        """The same rows with only these terms, given in rising order from the intercept."""
+        chosen, moments = terms[1:], self.moments
+        source = self.source.map(lambda block: block.select(chosen), keep=True)
+        grain = None if self.grain is None else self.grain[terms]
+        data = replace(
+            self, source=source, layout=self.layout.among(chosen), grain=grain, ball=None
+        )
+        data.moments = replace(
+            moments,
+            sums=moments.sums[terms],
+            squares=moments.squares[terms],
+            class_sums=None if moments.class_sums is None else moments.class_sums[:, terms],
+        )
+        return data
+
     def sample(self, rows: float) -> tuple["Data", float]:
         """About this many rows, and how many rows of the whole each stands for."""
         share = min(1.0, rows / self.source.rows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.caching import cached_property
-from leastwise.design.block import Block, Layout, block_rows
+from leastwise.design.block import Block, block_rows
 from leastwise.losses import Loss, Squared, weighted_sum
 from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.costs import Costs
@@ -236,9 +236,7 @@ class Objective:
         terms, layout, only = self.terms[positions], self.data.layout, None
         if len(terms) < 0.7 * layout.width:
             only = np.sort(terms[terms > 0])
-            dense = int(np.count_nonzero(only <= layout.dense))
-            layout = Layout(dense, len(only) - dense, None, 0.0)
-            terms = np.searchsorted(only, terms, side="right")
+            layout, terms = layout.among(only), np.searchsorted(only, terms, side="right")
         data, scale = self.sample or (self.data, 1.0)
         second = self._pass(data.source, theta, Grade.EXACT, only)[2]
         grams = [square(layout.gram(pieces), terms) for pieces in second]
