@@ -2,17 +2,19 @@
 
 import os
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from scipy import sparse
 from support import assert_close, assert_same_fit, estimator, matrix, table
 
 from leastwise import DataError, LinearRegression
+from leastwise.sources.bundles import bundled
 
 FITS = [
     ("linear", {"solver": "normal"}),
@@ -74,6 +76,26 @@ def test_online_solver_is_refused_on_dask():
     X, y = matrix("linear")
     with pytest.raises(DataError, match="Dask"):
         LinearRegression(solver="online").fit(da.from_array(X), y)
+
+
+def test_partitions_share_a_task_only_on_one_worker(client):
+    workers = sorted(client.nthreads())
+    futures = [client.submit(abs, k, workers=[workers[k % 3 == 0]]) for k in range(11)]
+    partitions = client.persist([dask.delayed(str)(future) for future in futures])
+    wait(partitions)
+    runs = [sorted(run) for run in bundled(partitions)]
+    assert runs == [[[0, 3, 6], [1, 2, 4, 5, 7]], [[8, 10], [9]]]
+    # Two threads need two tasks, even if one worker holds everything.
+    assert bundled(partitions[1:3]) == [[[0], [1]]]
+
+
+@pytest.mark.parametrize("rows", [60, 4])
+def test_where_partitions_lie_changes_no_digit(client, rows):
+    X, y = matrix("binary")
+    spread = da.from_array(X, chunks=(rows, -1))
+    with dask.config.set(scheduler="synchronous"):
+        alone = estimator("binary").fit(spread, y)
+    assert np.array_equal(estimator("binary").fit(spread, y).coef_, alone.coef_)
 
 
 def test_killed_worker_changes_nothing(client):

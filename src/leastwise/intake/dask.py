@@ -13,6 +13,7 @@ from leastwise.design.block import Layout
 from leastwise.errors import DataError
 from leastwise.intake.matrices import (
     check_shape,
+    holds_numbers,
     is_sparse,
     matrix_block,
     target_column,
@@ -117,6 +118,12 @@ def _describe_target(logistic: bool, y: Any) -> tuple[Any, ...]:
     return column_type, dtype
 
 
+def _described(wanted: Wanted, first_chunk: Any) -> Any:
+    if holds_numbers(wanted.y):
+        return _describe_target(wanted.logistic, np.empty(0, wanted.y.dtype))
+    return task(_describe_target, wanted.logistic, first_chunk).compute()
+
+
 def _concatenated(empty: Array, results: list[Array] | None) -> Array:
     return np.concatenate(results) if results else empty
 
@@ -149,8 +156,7 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
         return given
     first = int(np.searchsorted(edges, 0, "right")) - 1
     if ys[first] is not None:
-        described = task(_describe_target, wanted.logistic, ys[first]).compute()
-        given.target_type, given.label_dtype = described
+        given.target_type, given.label_dtype = _described(wanted, ys[first])
         given.target = (
             name if frame and isinstance(name := getattr(wanted.y, "name", None), str) else "y"
         )

@@ -1,6 +1,8 @@
 """Parts on Dask workers. Rows stay where they are; statistics come back, merged as a tree."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial, reduce
 from typing import Any
 
@@ -8,11 +10,10 @@ import dask
 import numpy as np
 
 from leastwise.design.block import Block, stack
+from leastwise.sources.bundles import FAN_IN, bundled
 from leastwise.sources.local import LocalSource
 from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
-
-FAN_IN = 8
 
 Change = tuple[Callable[[Any], Any], int | None]
 
@@ -50,17 +51,24 @@ def _cut(parts: Any, rows: int) -> Any:
     return (piece for part in parts for piece in part.pieces(rows))
 
 
-def _merge_all(*statistics: Any) -> Any:
-    return reduce(merge, statistics)
+def _numbered(numbers: list[int], work: _Work, *partitions: list[Any]) -> dict[int, Any]:
+    return dict(zip(numbers, map(work, partitions), strict=True))
 
 
-def _locally(job: Callable[[Source[Any]], Any], rows: int, parts: list[Any]) -> Any:
+def _merged(*numbered: dict[int, Any]) -> dict[int, Any]:
+    """Merge in the partitions' order, so that where each was worked on changes no digit."""
+    statistics = dict(ChainMap(*numbered))
+    numbers = sorted(statistics)
+    return {numbers[0]: reduce(merge, map(statistics.get, numbers))}
+
+
+def _locally(job: Callable[[Source[Any]], Any], rows: int, listing: _Work, parts: list[Any]) -> Any:
     with Threads(1) as threads, np.errstate(all="ignore"):
-        return job(LocalSource.of(parts, rows, threads))
+        return job(LocalSource.of(listing(parts), rows, threads))
 
 
-def _stacked(rows: int | None, *groups: list[Block]) -> list[Block]:
-    whole = stack([block for group in groups for block in group])
+def _stacked(rows: int | None, *numbered: dict[int, list[Block]]) -> list[Block]:
+    whole = stack(_merged(*numbered)[0])
     return [whole] if rows is None else whole.pieces(rows)
 
 
@@ -69,53 +77,78 @@ class DaskSource(Source[Part]):
 
     overhead = 0.07
 
-    def __init__(
-        self, partitions: Sequence[Any], rows: int, changes: Sequence[Change] = ()
-    ) -> None:
-        self.partitions, self.rows, self.changes = partitions, rows, changes
+    def __init__(self, partitions: Sequence[Any], rows: int) -> None:
+        self.partitions, self.rows = partitions, rows
+        self.changes: Sequence[Change] = ()
+        # Shared with every source that is made from this one.
+        self._last_results: list[Any] = []
+
+    def _derived(self, partitions: Sequence[Any], changes: Sequence[Change]) -> "DaskSource[Any]":
+        source = copy(self)
+        source.partitions, source.changes = partitions, changes
+        return source
+
+    def _computed(self, *tasks: Any) -> Any:
+        """A client pauses after each message, so results are let go only behind the next tasks."""
+        self._last_results[:] = held = dask.persist(*tasks, optimize_graph=False)
+        return dask.compute(*held, optimize_graph=False)
 
     def each(self, statistic: Callable[[Part], Any]) -> list[Any]:
         """The statistic of each partition, not yet computed."""
         return self._tasks(_Work(self.changes, statistic))
 
-    def _lists(self) -> list[Any]:
-        return self._tasks(_Work(self.changes, lambda part: [part], empty=[]))
+    @property
+    def _listing(self) -> _Work:
+        return _Work(self.changes, lambda part: [part], empty=[])
 
-    def _tasks(self, work: Any) -> list[Any]:
-        if len(self.partitions) > FAN_IN:
-            # As a task of its own it goes once to each worker, at the price of one more hop.
-            work = dask.delayed(work, pure=False, traverse=False)
-            return [task(_Work.__call__, work, partition) for partition in self.partitions]
-        return [task(work, partition) for partition in self.partitions]
+    def _tasks(self, work: _Work) -> list[Any]:
+        sent = self._sent(work)
+        return [task(_Work.__call__, sent, partition) for partition in self.partitions]
+
+    def _sent(self, work: _Work) -> Any:
+        """As a task of its own, work goes once to each worker, at the price of one more hop."""
+        many = len(self.partitions) > FAN_IN
+        return dask.delayed(work, pure=False, traverse=False) if many else work
+
+    def _treetop(self, work: _Work) -> list[Any]:
+        """Tasks whose results are left for `_merged` to make into one."""
+        sent, partitions = self._sent(work), self.partitions
+
+        def shared(numbers: list[int]) -> Any:
+            return task(partial(_numbered, numbers), sent, *(partitions[k] for k in numbers))
+
+        runs = [[shared(numbers) for numbers in run] for run in bundled(partitions)]
+        while len(runs) > 1:
+            level = [task(_merged, *run) for run in runs]
+            runs = [level[k : k + FAN_IN] for k in range(0, len(level), FAN_IN)]
+        return runs[0]
 
     def run(self, statistic: Callable[[Part], Statistic]) -> Statistic:
-        level = self.each(statistic)
-        while len(level) > FAN_IN:
-            level = [task(_merge_all, *level[k : k + FAN_IN]) for k in range(0, len(level), FAN_IN)]
-        result: Statistic = _merge_all(*dask.compute(*level, optimize_graph=False))
+        top = self._treetop(_Work(self.changes, statistic))
+        result: Statistic = _merged(*self._computed(*top))[0]
         return result
 
     def first(self, statistic: Callable[[Part], Statistic]) -> Statistic:
         work = _Work(self.changes, statistic)
-        found = (task(work.first, partition).compute() for partition in self.partitions)
+        found = (self._computed(task(work.first, partition))[0] for partition in self.partitions)
         result: Statistic = next(filter(None, found))[0]
         return result
 
     def map(
         self, change: Callable[[Part], Other], keep: bool = False, rows: int | None = None
     ) -> "DaskSource[Other]":
-        lazy = DaskSource[Other](self.partitions, self.rows, [*self.changes, (change, rows)])
-        if not keep:
-            return lazy
-        return DaskSource(dask.persist(*lazy._lists()), self.rows)
+        lazy = self._derived(self.partitions, [*self.changes, (change, rows)])
+        return self._derived(dask.persist(*lazy._tasks(lazy._listing)), ()) if keep else lazy
 
     def locally(self, job: Callable[[Source[Part]], Statistic]) -> Statistic:
         if len(self.partitions) > 1:
             return job(self)
-        here = partial(_locally, job, self.rows)
-        result: Statistic = task(here, *self._lists()).compute()
+        here = partial(_locally, job, self.rows, self._listing)
+        result: Statistic = self._computed(task(here, *self.partitions))[0]
         return result
 
     def gathered(self: "DaskSource[Block]", rows: int | None = None) -> "DaskSource[Block]":
-        whole = dask.persist(task(_stacked, rows, *self._lists()))
-        return DaskSource(whole, DaskSource[Block](whole, 0).run(len))
+        stacked = task(_stacked, rows, *self._treetop(self._listing))
+        whole = self._derived(dask.persist(stacked), ())
+        whole.rows = whole.run(len)
+        return whole
