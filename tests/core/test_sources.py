@@ -1,6 +1,7 @@
 """Every exact solver gives the in-memory fit on every source."""
 
 import os
+import time
 
 import dask
 import dask.array as da
@@ -109,3 +110,29 @@ def test_killed_worker_changes_nothing(client):
     model = estimator("binary", callback=kill).fit(da.from_array(X, chunks=(50, 4)), y)
     assert model.n_iter_ > 1
     assert_same_fit(model, estimator("binary").fit(X, y))
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+@pytest.mark.parametrize("labels", [(0.5, 1.5), (0, 0.5), (0, 300)])
+def test_labels_are_not_cast_to_the_dtype_of_the_first_partition(labels, by_name):
+    frame = table("binary")[["age", "y"]].sort_values("y", ignore_index=True)
+    frame["y"] = np.where(frame.y == "ash", *labels)
+    first = frame[:50].astype({"y": "int8" if labels[0] == 0 else float})
+    parts = dd.from_delayed(
+        [dask.delayed(first), dask.delayed(frame[50:])],
+        meta={"age": float, "y": "int8"},
+        verify_meta=False,
+    )
+    model = estimator("binary").fit(*((parts, "y") if by_name else (parts[["age"]], parts.y)))
+    assert model.classes_.tolist() == list(labels)
+    assert_close(model.coef_, estimator("binary").fit(frame, "y").coef_)
+
+
+def test_an_error_on_a_worker_leaves_no_task_behind(client):
+    X = da.from_array(matrix("linear", 3000)[0], chunks=(1500, -1))
+    with pytest.raises(DataError, match="continuous"):
+        estimator("binary").fit(X, X[:, 0])
+    deadline = time.monotonic() + 20
+    while any(state.status == "error" for state in list(client.futures.values())):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -13,7 +13,6 @@ from leastwise.design.block import Layout
 from leastwise.errors import DataError
 from leastwise.intake.matrices import (
     check_shape,
-    holds_numbers,
     is_sparse,
     matrix_block,
     target_column,
@@ -118,12 +117,6 @@ def _describe_target(logistic: bool, y: Any) -> tuple[Any, ...]:
     return column_type, dtype
 
 
-def _described(wanted: Wanted, first_chunk: Any) -> Any:
-    if holds_numbers(wanted.y):
-        return _describe_target(wanted.logistic, np.empty(0, wanted.y.dtype))
-    return task(_describe_target, wanted.logistic, first_chunk).compute()
-
-
 def _concatenated(empty: Array, results: list[Array] | None) -> Array:
     return np.concatenate(results) if results else empty
 
@@ -155,11 +148,6 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
     if not edges[-1]:
         return given
     first = int(np.searchsorted(edges, 0, "right")) - 1
-    if ys[first] is not None:
-        given.target_type, given.label_dtype = _described(wanted, ys[first])
-        given.target = (
-            name if frame and isinstance(name := getattr(wanted.y, "name", None), str) else "y"
-        )
     if frame:
         # Only names travel to the worker that types the columns, not a whole y.
         y, weight = (v if isinstance(v, str) else None for v in (wanted.y, wanted.weights))
@@ -172,6 +160,13 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
         for start, *delayed in zip(edges, chunks, ys, weights, strict=False)
     ]
     given.pieces = DaskSource[Piece](hold(*partitions), edges[-1])
+    if ys[first] is not None:
+        # The dtype that Dask declares is often not that of the values.
+        described = task(_describe_target, wanted.logistic, ys[first]).compute()
+        given.target_type, given.label_dtype = described
+        given.target = (
+            name if frame and isinstance(name := getattr(wanted.y, "name", None), str) else "y"
+        )
     if not frame:
         given.layout, given.dtype = Layout(data.shape[1], 0, None, 0.0), data.dtype
         if is_sparse(data._meta):

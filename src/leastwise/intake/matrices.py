@@ -106,18 +106,14 @@ class DataConversionWarning(UserWarning):
     """y was given as a matrix of one column."""
 
 
-def holds_numbers(values: Any) -> bool:
-    return isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in "biuf"
-
-
 def target_column(y: Any, labels: bool) -> tuple[ColumnType, Column, Any]:
     """The type and values of a bare y, and the dtype that its labels should come back in."""
     y = _flat(y, "y")
-    if holds_numbers(y):
-        return NUMBER, np.asarray(y), y.dtype
+    dtype = getattr(y, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return NUMBER, np.asarray(y), dtype
     column_type, column = open_column(y, "y", categorical=labels)
-    is_typed = isinstance(y, np.ndarray) and y.dtype.kind != "O"
-    return column_type, column, y.dtype if is_typed else None
+    return column_type, column, dtype if isinstance(y, np.ndarray) and y.dtype.kind != "O" else None
 
 
 def weight_column(weights: Any, rows: int) -> Array:

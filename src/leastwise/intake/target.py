@@ -1,6 +1,7 @@
 """The target and the weights: checked, counted, and turned into numbers or class indices."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -131,7 +132,8 @@ def check_classes(labels: list[Any], name: str) -> None:
 
 def sorted_classes(labels: list[Any], given: Input) -> Array:
     check_classes(labels, given.target)
-    if given.target_type.whole:
+    # The type may be only that of the first rows.
+    if given.target_type.whole and all(isinstance(v, int | float) and v % 1 == 0 for v in labels):
         labels = [int(label) for label in labels]
     try:
         labels = sorted(labels)
@@ -143,8 +145,12 @@ def sorted_classes(labels: list[Any], given: Input) -> Array:
 
 
 def label_array(labels: list[Any], dtype: Any = None) -> Array:
+    """The labels in `dtype`, if it holds them: it may be only that of the first rows."""
     if dtype is not None and dtype.kind in "biufUS":
-        return np.array(labels, dtype if dtype.kind in "biuf" else None)
+        with suppress(ValueError, OverflowError):
+            typed = np.array(labels, dtype if dtype.kind in "biuf" else None)
+            if typed.tolist() == labels:
+                return typed
     if all(isinstance(label, bool | int | float) for label in labels):
         return np.array(labels)
     return np.fromiter(labels, object, len(labels))

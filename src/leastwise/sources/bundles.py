@@ -8,10 +8,15 @@ from typing import Any
 FAN_IN = 8
 
 
+def futures_of(delayed: Sequence[Any]) -> list[Any]:
+    """The futures behind those that are persisted on a cluster."""
+    return [future for one in delayed if hasattr(future := one.dask[one.key], "client")]
+
+
 def _placement(partitions: Sequence[Any]) -> tuple[dict[int, str], int]:
     """The worker of each partition that is in a cluster's memory, and the cluster's threads."""
-    held = [partition.dask[partition.key] for partition in partitions]
-    if len(held) < 2 or not all(hasattr(future, "client") for future in held):
+    held = futures_of(partitions)
+    if not 1 < len(held) == len(partitions):
         return {}, 1
     client = held[0].client
     holders = client.who_has(held)

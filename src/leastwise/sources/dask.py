@@ -10,7 +10,7 @@ import dask
 import numpy as np
 
 from leastwise.design.block import Block, stack
-from leastwise.sources.bundles import FAN_IN, bundled
+from leastwise.sources.bundles import FAN_IN, bundled, futures_of
 from leastwise.sources.local import LocalSource
 from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
@@ -91,7 +91,13 @@ class DaskSource(Source[Part]):
     def _computed(self, *tasks: Any) -> Any:
         """A client pauses after each message, so results are let go only behind the next tasks."""
         self._last_results[:] = held = dask.persist(*tasks, optimize_graph=False)
-        return dask.compute(*held, optimize_graph=False)
+        try:
+            return dask.compute(*held, optimize_graph=False)
+        except BaseException:
+            # The client keeps a failed task's traceback, which would keep the task for ever.
+            for future in futures_of(held):
+                future.release()
+            raise
 
     def each(self, statistic: Callable[[Part], Any]) -> list[Any]:
         """The statistic of each partition, not yet computed."""
