@@ -86,3 +86,10 @@ def test_ridge_on_the_raw_coefficient_of_a_tiny_column():
     # Too small to explain anything, it gets its slope over the penalty.
     expected = 1e-200 * X[:, 1] @ (Y - alone.predict(X[:, :1])) / 2
     np.testing.assert_allclose(model.coef_, [alone.coef_[0], expected], rtol=1e-9)
+
+
+@pytest.mark.parametrize("settings", [{}, {"l2": 1, "standardize": True}], ids=str)
+def test_a_rare_column_too_small_to_square_is_named(settings):
+    tiny = np.c_[X[:, 0], 1e-170 * (np.arange(42) % 20 == 0)]
+    with pytest.raises(DataError, match="'x1' are too small"):
+        LinearRegression(**settings).fit(csr_array(tiny), Y)

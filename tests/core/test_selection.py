@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
-from support import KINDS, assert_close, estimator, matrix, notes, table, theta, words
+from support import (
+    KINDS,
+    assert_close,
+    estimator,
+    matrix,
+    notes,
+    table,
+    theta,
+    warnings_ignored,
+    words,
+)
 
 from leastwise import DataError, FitWarning, LinearRegression, LogisticRegression, learning_curve
 
@@ -217,3 +227,11 @@ def test_choosing_l2_for_a_large_reduced_problem(rows, columns, pca):
         for l2 in ([1, 10], [1], [10])
     ]
     np.testing.assert_allclose(scores[0], np.concatenate(scores[1:]), rtol=1e-5)
+
+
+def test_one_vs_rest_survives_an_unpenalized_fold_of_one_class():
+    X = np.c_[np.random.default_rng(0).normal(size=(120, 2)), np.arange(120) == 3]
+    model = estimator("ovr", l2=[0, 1], cv=TimeSeriesSplit(3))
+    with warnings_ignored():
+        model.fit(X, np.arange(120) // 40)
+    assert np.isfinite(model.cv_results_["fold_scores"]).all()

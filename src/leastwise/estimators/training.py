@@ -119,6 +119,8 @@ def train(job: Job, held_out: bool) -> Model:
     settings, basis, schema = problem.settings, problem.basis, rows.schema
     watcher = Watcher(settings, basis.to_user)
     fit = Fitter(problem).fit(choice.l2, choice.l1, watcher)
+    if problem.standardize or not (choice.l2 or choice.l1):
+        problem.refuse_vanished_terms()
     user_coef = _user_coefficients(problem, fit)
     if not np.isfinite(user_coef).all():
         raise NotFiniteError

@@ -135,6 +135,13 @@ class Problem:
         """How many rows there are, counting whole-number weights as repeats."""
         return self.data.total if self.counts else self.data.moments.rows
 
+    def refuse_vanished_terms(self) -> None:
+        """The basis enlarges a tiny column, unless it is so rare that the probe misses it."""
+        moments = self.data.moments
+        if len(lost := np.flatnonzero((moments.squares < 1e-290) & (moments.sums != 0))):
+            name = self.schema.names_of(lost[:1])[0]
+            raise DataError(f"The values of {name!r} are too small to square. Rescale them.")
+
     def blur(self, terms: Array) -> Array:
         """How far rounding may have moved each term, in the input and in our arithmetic."""
         precision = np.full(self.data.layout.width, 8 * EPSILON)

@@ -1,7 +1,7 @@
 """Wide data: an L2 or least-norm answer lies in the span of the rows, which is far smaller."""
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,13 @@ def _kernel(
     return kernel
 
 
+def _is_even(inverse_scale: Array, block: Block) -> bool:
+    """Whether no value is so large that its rounding would swamp the typical one."""
+    sizes = np.abs(block.densified().dense * inverse_scale[1:])
+    sizes = sizes[sizes > 0]
+    return not len(sizes) or bool(sizes.max() <= 1e5 * np.median(sizes))
+
+
 class RowSpace(Reduction):
     """Pivoted Cholesky of ZZ' gives the rows' coordinates; a careful SVD stands in if it must."""
 
@@ -90,7 +97,7 @@ class RowSpace(Reduction):
             features = np.empty((rows, rank))
             features[pivots] = np.tril(factor[:, :rank])
             self.lower, self.pivots = features[pivots[:rank]], pivots[:rank]
-        elif rows * width <= MAX_COPIED:
+        elif rows * width <= MAX_COPIED and self.rows.run(partial(_is_even, inverse_scale)):
             # Squaring may have hidden directions that are small but real.
             def decompose(block: Block) -> tuple[Array, Array]:
                 terms = (block.densified().dense[:, wanted - 1] - centre[wanted]) * inverse_scale[

@@ -136,7 +136,8 @@ class Separation:
         classes = np.flatnonzero(self.present)
         if self.models == 1:
             return [classes[k : k + 1] for k in range(len(classes))]
-        return [classes[classes == model], classes[classes != model]] if self.present[model] else []
+        own, rest = classes[classes == model], classes[classes != model]
+        return [own, rest] if len(own) and len(rest) else []
 
     def _named(self, classes: Array) -> str:
         return f"class{'es' if len(classes) > 1 else ''} {listed(self.labels[k] for k in classes)}"

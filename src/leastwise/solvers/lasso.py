@@ -3,10 +3,11 @@
 import numpy as np
 
 from leastwise.arrays import Array
-from leastwise.solvers.cholesky import Factor
+from leastwise.solvers.cholesky import Factor, norms_of
 from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant import excess_slope, solve_orthant
 from leastwise.solvers.position import Point
+from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Steering
 from leastwise.solvers.triangle import square
@@ -24,6 +25,8 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     max_iter, tol = control.limits(200, TOLERANCE)
     point = objective.at(objective.null_theta() if warm is None else warm.theta)
     value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
+    if warm is not None and not objective.is_fair_start(value):
+        return solve_lasso(objective, control)
     layout = objective.data.layout
     unpenalized = (objective.total * value) ** 0.5  # The scale of the intercept's slope.
     limit = MAX_WORKING_SET
@@ -59,14 +62,12 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
             np.vdot(point.gradient, step) + np.vdot(lasso, np.abs(target) - np.abs(point.theta))
         )
         size = objective.size(step)
-        settled = (
-            size <= (1e-8 if reusable or objective.sample else 1e-5)
-            or gap > 0.9 * previous_gap
-            or control.tol
-        )
+        short = size <= (1e-8 if reusable or objective.sample else 1e-5) or control.tol
         # A sample's Hessian, not scaled up, is a lower bound on that of all rows.
-        bound = gap * (objective.sample[1] if objective.sample else 1.0)
-        if tol and complete and bound <= tol * value + objective.floor and settled:
+        bound = abs(gap) * (objective.sample[1] if objective.sample else 1.0)
+        near = tol and complete and bound <= tol * value + objective.floor
+        stagnant = near and not short and gap > 0.9 * previous_gap
+        if (near and short) or (stagnant and felt_reach(objective, point.theta, step) < UNFINISHED):
             value = max(value - 0.5 * gap, 0.0)
             control.stops_at(target, value / objective.total)
             return Solution(target, value, Stop.CONVERGED, steps + 1)
@@ -78,7 +79,9 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
             if sure or trial_value <= value - 1e-4 * length * gap + 1e-11 * value:
                 break
         else:
-            return Solution(point.theta, value, Stop.STALLED, steps)
+            if objective.sample is None:
+                return Solution(point.theta, value, Stop.STALLED, steps)
+            trial, trial_value = point, value
         reusable = objective.quadratic or bool(size < 0.05 and gap < 0.05 * previous_gap)
         if objective.sample and (length < 1 or (steps > 2 and gap > 0.3 * previous_gap)):
             objective.sample, reusable = None, False  # It steers badly.
@@ -108,7 +111,8 @@ def _step(hessian: Array, pull: Array, lasso: Array) -> Array:
         # Along a flat direction, rounding alone would move the coefficients. Filter it out.
         coarse = Factor.of(hessian, damping=1e-7)
         step = -coarse.solve(hessian @ coarse.solve(pull))
-        if np.abs(pull + hessian @ step).max() <= 1e-5 * np.abs(pull).max() + 1e-11 * lasso.max():
+        left, whole, least = np.abs([pull + hessian @ step, pull, lasso]) / norms_of(hessian)
+        if left.max() <= 1e-5 * whole.max() + 1e-11 * least.max():
             return step
     return -factor.solve(pull)
 

@@ -26,7 +26,6 @@ from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
-from leastwise.sources.source import Largest
 
 # Hessians up to this size are kept, for the next penalty on a path.
 MAX_REUSED_TERMS = 2000
@@ -120,6 +119,10 @@ class Objective:
             return 0.5 * max(float(squares - self.has_intercept * total**2 / self.total), 0.0)
         scores = np.repeat(self.widen(self.null_theta())[:, :1], classes, axis=1)
         return weighted_sum(self.loss.pointwise(scores, np.arange(classes))[0], self.class_totals)
+
+    def is_fair_start(self, value: float) -> bool:
+        """A fit of other rows can misjudge an outlier so far that no curvature leads back."""
+        return self.quadratic or value <= self.null_value()
 
     def size(self, step: Array) -> float:
         """The largest change that a step makes to a standardized coefficient."""
@@ -292,17 +295,6 @@ class Objective:
         diagonal = squares + self.ridge if self.metric is None else self.metric * total
         diagonal[diagonal <= 0] = np.inf
         return DiagonalCurvature(diagonal, centre, self.loss.coupled and self.lasso is None)
-
-    def reach(self, step: Array, data: Data | None = None) -> float:
-        """The most that this step moves any row's score, or one class's against another's."""
-        coef, coupled = self.widen(step), self.loss.coupled
-
-        def statistic(block: Block) -> Largest:
-            moves = block.matvec(coef)
-            moves = np.ptp(moves, axis=0) if coupled else np.abs(moves).max(axis=0)
-            return Largest(moves.max(initial=0.0, where=block.weights is None or block.weights > 0))
-
-        return float((data or self.data).source.run(statistic))
 
 
 class GramObjective(Objective):

@@ -9,6 +9,7 @@ from leastwise.solvers.curvature import DiagonalCurvature, FullCurvature, Grade
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.passes import THINNING
 from leastwise.solvers.position import Point
+from leastwise.solvers.reach import reach
 
 
 def penalty_bound(objective: Objective, point: Point, curvature: DiagonalCurvature) -> float:
@@ -40,19 +41,19 @@ def shrinkage(objective: Objective, theta: Array, curvature: FullCurvature, enou
     if objective.quadratic:
         return 1.0
     data, terms = objective.data, objective.terms
-    since, reach = curvature.checked or (curvature.theta, 0.0)
+    since, most = curvature.checked or (curvature.theta, 0.0)
     moved = theta - since
     # No value lies further from its mean than the root of the rows, in deviations.
     furthest = np.sqrt(data.most_variance[terms] * (data.total / data.lightest))
     loose = float((np.abs(moved @ data.mean[terms]) + np.abs(moved) @ furthest).max())
     if data.ball is not None:
         loose = min(loose, data.ball.reach(objective.widen(moved)))
-    reach += loose * (2 if objective.loss.coupled else 1)
-    if reach > 50 or exp(reach) > enough:
+    most += loose * (2 if objective.loss.coupled else 1)
+    if most > 50 or exp(most) > enough:
         sample = objective.sampled(curvature.grade)
-        reach = objective.reach(theta - curvature.theta, sample and sample[0])
-        curvature.checked = theta, reach
-    return exp(min(reach, 50.0))
+        most = reach(objective, theta - curvature.theta, sample and sample[0])
+        curvature.checked = theta, most
+    return exp(min(most, 50.0))
 
 
 def is_fresh(objective: Objective, point: Point, curvature: FullCurvature) -> bool:

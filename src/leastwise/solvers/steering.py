@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from math import inf, log
 
 from leastwise.limits import MAX_HESSIAN_SIDE
-from leastwise.solvers.curvature import Grade
+from leastwise.solvers.curvature import Curvature, FullCurvature, Grade
 from leastwise.solvers.data import Data
 from leastwise.solvers.objective import Objective
+from leastwise.solvers.position import Point
 
 # An exact fit takes more steps, so a better sample saves it more.
 SAMPLE_ROWS_PER_TERM, EXACT_ROWS_PER_TERM = 300, 700
@@ -103,3 +104,16 @@ class Steering:
         # A new diagonal saves only a small share of the steps, where a matrix saves most.
         worth = 8 * price if grade is Grade.DIAGONAL else price + 4
         return grade if age >= max(2.0, price / 2) and remaining > worth else None
+
+    def reform(self, point: Point, grade: Grade) -> None:
+        point.curvature = self.objective.curvature(point.theta, grade)
+
+    def whiten(self, point: Point, curvature: Curvature) -> bool:
+        """Form the point's Hessian anew, on orthonormal terms, if it is too ill-conditioned."""
+        if not (
+            isinstance(curvature, FullCurvature) and self.objective.whiten(curvature.condition)
+        ):
+            return False
+        self.grade = Grade.EXACT
+        self.reform(point, Grade.EXACT)
+        return True
