@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.model_selection import KFold
-from support import assert_close, estimator, matrix, words
+from support import assert_close, coin, estimator, matrix, words
 
-from leastwise import LinearRegression
+from leastwise import FitWarning, LinearRegression
 
 # Each takes another method: a Hessian, one from a sample, none, and the span of the rows.
 SHAPES = {
@@ -56,3 +56,13 @@ def test_a_huge_column_hides_no_other_in_wide_data():
     terms = np.c_[np.ones(60), X]
     best = np.linalg.solve(terms.T @ terms + np.diag(np.arange(401) > 1), terms.T @ y)
     assert_close(model.coef_[1:], best[2:], 1e-6)
+
+
+@pytest.mark.parametrize(("solver", "steps"), [("online", 20), ("batch", None)])
+def test_descent_that_an_outlier_holds_back_says_so(solver, steps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 4))
+    y = coin(rng, X @ [2, 1, 0, -1])
+    X[0, 0], y[0] = 1e10, 1
+    with pytest.warns(FitWarning, match="short of"):
+        assert not estimator("binary", solver=solver, max_iter=steps).fit(X, y).converged_

@@ -6,9 +6,13 @@ from math import floor, log10
 import numpy as np
 
 from leastwise.arrays import Array
+from leastwise.caching import cached_property
 from leastwise.errors import DivergenceError
 from leastwise.solvers.curvature import Grade
+from leastwise.solvers.newton import solve_newton
 from leastwise.solvers.objective import Objective
+from leastwise.solvers.reach import UNFINISHED, felt_reach
+from leastwise.solvers.solution import Control
 
 
 @dataclass
@@ -51,10 +55,19 @@ class Finish:
             return False
         self.next_check = step + 1 + step // 8
         gradient = self.objective.at(theta).gradient
-        gap = 0.5 * float(
-            np.vdot(gradient, self.stiffened.curvature(theta, self.grade).solve(gradient))
-        )
-        return gap <= allowed * (1.0 if self.grade is Grade.EXACT else 0.1)
+        move = self.stiffened.curvature(theta, self.grade).solve(gradient)
+        gap = 0.5 * float(np.vdot(gradient, move))
+        if gap > allowed * (1.0 if self.grade is Grade.EXACT else 0.1):
+            return False
+        if (layout := self.objective.data.layout).sizes is not None:
+            move = move * (self.objective.terms <= layout.dense)  # A level is never an outlier.
+        held_back = felt_reach(self.objective, theta, move) >= UNFINISHED
+        return not held_back or value - self.lowest <= 2 * allowed
+
+    @cached_property
+    def lowest(self) -> float:
+        """Where Newton's method gets to, since its first step says little if it is held back."""
+        return solve_newton(self.stiffened, Control(50, None)).value
 
 
 def diverged(rate: float, safe_rate: float) -> DivergenceError:
