@@ -1,5 +1,7 @@
 """Lays a block out as the compiled passes take it, and puts their results back in order."""
 
+import threading
+
 import numpy as np
 
 from leastwise.arrays import Array
@@ -9,6 +11,8 @@ from leastwise.loops.padding import LANES, padded, padded_zeros, places, wide_en
 from leastwise.losses import Logistic, Loss
 
 NOTHING, _NO_ROWS = np.empty(0), np.empty((0, 0))
+TILE_VALUES = 2**17
+_per_thread = threading.local()
 
 
 def vector(values: Array | None) -> Array:
@@ -85,6 +89,15 @@ def column_sums(block: Block, rows: Array) -> tuple[Array, Array]:
     return np.concatenate([total, sums[0]]), np.concatenate([total, sums[1]])
 
 
+def _tile(rows: int, width: int, dtype: type) -> Array:
+    """A thread reuses its tile: on a Dask worker, new memory costs a page fault for every 4 kB."""
+    if rows * width > TILE_VALUES:
+        return np.empty((rows, width), dtype)
+    if not hasattr(_per_thread, "tile"):
+        _per_thread.tile = np.empty(TILE_VALUES)
+    return np.ndarray((rows, width), dtype, _per_thread.tile)
+
+
 def gram(x: Array, y: Array | None, weights: Array | None, dtype: type) -> tuple[Array, Array]:
     """X'WX from products in this dtype; and in float64, the weighted sums of x, x^2 and xy."""
     from leastwise.loops import dense
@@ -92,8 +105,8 @@ def gram(x: Array, y: Array | None, weights: Array | None, dtype: type) -> tuple
     width, given = x.shape[1], (vector(y), vector(weights))
     live = np.arange(len(x)) if weights is None else np.flatnonzero(weights)
     # A tile stays in the cache, and is still tall enough to be worth its product's output.
-    height = LANES * max(2**15 // width, 2 * width)
-    tile: Array = np.empty((min(height, len(live) + -len(live) % LANES), width), dtype)
+    height = LANES * max(TILE_VALUES // LANES // width, 2 * width)
+    tile = _tile(min(height, len(live) + -len(live) % LANES), width, dtype)
     inner, sums = np.zeros((width, width)), padded_zeros(3, width)
     for start in range(0, len(live), height):
         rows = live[start : start + height]
