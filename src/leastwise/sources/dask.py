@@ -91,11 +91,13 @@ class DaskSource(Source[Part]):
     def _computed(self, *tasks: Any) -> Any:
         """A client pauses after each message, so results are let go only behind the next tasks."""
         self._last_results[:] = held = dask.persist(*tasks, optimize_graph=False)
-        try:
+        if not (futures := futures_of(held)):
             return dask.compute(*held, optimize_graph=False)
+        try:
+            return futures[0].client.gather(futures)
         except BaseException:
             # The client keeps a failed task's traceback, which would keep the task for ever.
-            for future in futures_of(held):
+            for future in futures:
                 future.release()
             raise
 
