@@ -26,7 +26,7 @@ def traffic(estimator, X, y):
     def counted(source, statistic):
         result = run(source, statistic)
         sent = len(cloudpickle.dumps((statistic, source.changes)))
-        passes.append((source.rows == len(y), sent, len(pickle.dumps(result))))
+        passes.append((len(source.partitions) > 1, sent, len(pickle.dumps(result))))
         return result
 
     with mock.patch.object(DaskSource, "run", counted):
