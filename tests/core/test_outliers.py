@@ -66,3 +66,18 @@ def test_descent_that_an_outlier_holds_back_says_so(solver, steps):
     X[0, 0], y[0] = 1e10, 1
     with pytest.warns(FitWarning, match="short of"):
         assert not estimator("binary", solver=solver, max_iter=steps).fit(X, y).converged_
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+@pytest.mark.parametrize("kind", ["linear", "binary"])
+def test_the_time_between_two_huge_columns_is_found_without_a_hessian(kind, penalty):
+    rng = np.random.default_rng(0)
+    X = words(kind, 2000, 13_000)[0]
+    start, length = rng.normal(size=(2, 2000))
+    y = length + rng.normal(size=2000) if kind == "linear" else coin(rng, 2 * length)
+
+    def cost(*columns):
+        terms = sparse.hstack([1e4 * np.column_stack(columns), X], format="csr")
+        return estimator(kind, **{penalty: 1}).fit(terms, y).history_["cost"][-1]
+
+    assert cost(1e7 * start, 1e7 * start + length) == pytest.approx(cost(start, length), 1e-6)

@@ -5,6 +5,7 @@ import numpy as np
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import DiagonalCurvature, Grade, Secants
 from leastwise.solvers.objective import Objective
+from leastwise.solvers.patience import WARY_MARGIN, Patience
 from leastwise.solvers.position import Point
 from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Control, Solution, Stop
@@ -25,7 +26,7 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
     max_iter, tol = control.limits(5000, TOLERANCE)
     value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
     history: list[tuple[Array, Array]] = []
-    values, formed_at, diagonal = [value], np.inf, np.empty(0)
+    values, formed_at, diagonal, patience = [value], np.inf, np.empty(0), Patience()
     while steps < max_iter:
         if fresh := formed_at - value > 0.01 * value:
             curvature = objective.curvature(point.theta, Grade.DIAGONAL)
@@ -36,7 +37,9 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         gap = -0.5 * float(np.vdot(step, excess))
         # The estimate is no bound, so it must be far under the need, and progress must have ended.
         ended = values[-min(len(values), 6)] - value <= 0.1 * tol * value or gap <= objective.floor
-        settled = bool(tol) and ended and gap <= 0.01 * tol * value + objective.floor
+        wary = patience.lasts(steps, value, tol * value) and ended
+        margin = WARY_MARGIN if wary and (np.abs(excess) > lasso)[lasso > 0].any() else 0.01
+        settled = bool(tol) and ended and gap <= margin * tol * value + objective.floor
         # Only curvature from this very point shows whether an outlier holds the step back.
         trusted = (fresh and not history) or (settled and objective.quadratic)
         if settled and trusted and felt_reach(objective, point.theta, step) < UNFINISHED:

@@ -1,9 +1,11 @@
 """Whether a Newton search whose estimated gap is small may stop."""
 
 from dataclasses import replace
+from math import inf
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import Curvature, DiagonalCurvature, FullCurvature, Grade
+from leastwise.solvers.patience import WARY_MARGIN, Patience
 from leastwise.solvers.position import Point
 from leastwise.solvers.proof import is_fresh, penalty_bound, shrinkage, stale_bound
 from leastwise.solvers.reach import UNFINISHED, felt_reach
@@ -27,6 +29,7 @@ class Stopping:
         self.steering, self.objective, self.exact = steering, steering.objective, steering.exact
         self.last_step = LAST_STEP if self.exact else LAST_STEP_WITHOUT_HESSIAN
         self.own_tol = own_tol
+        self.patience = Patience()
 
     def is_near(self, step: Array, progress: Progress) -> bool:
         """Whether the next point should be the last, so that its pass should form the Hessian."""
@@ -72,13 +75,16 @@ class Stopping:
     ) -> Stop | None:
         objective, allowed = self.objective, progress.allowed
         fresh = point.curvature is not None or objective.quadratic
-        if bounded := penalty_bound(objective, point, curvature) <= allowed:
+        bound = penalty_bound(objective, point, curvature)
+        if bounded := bound <= allowed:
             # An outlier that has since lost its curvature may have set the centre.
             uncentred = replace(curvature, centre=None)
             if fresh or penalty_bound(objective, point, uncentred) <= 100 * allowed:
                 return Stop.CONVERGED
         # With little or no penalty there is no bound, only an estimate far below the need.
-        if not bounded and progress.gap > 1e-7 * allowed + objective.floor:
+        wary = self.patience.lasts(progress.steps, point.value, allowed)
+        margin = WARY_MARGIN if wary and 100 * allowed < bound < inf else 1e-7
+        if not bounded and progress.gap > margin * allowed + objective.floor:
             return None
         if not fresh:
             self.steering.reform(point, Grade.DIAGONAL)
