@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from benchmarks import ways
 from benchmarks.objective import Coefficients
 from benchmarks.peers.scikit import fitting
+from benchmarks.problems import TARGET
 from benchmarks.race import Contestant
 
 RIVER_ROWS = 10_000
@@ -116,3 +118,26 @@ def _read_river(model):
 
 
 RIVER = Contestant("River", "learn_one", _river, _read_river, max_rows=RIVER_ROWS)
+
+
+def _river_csv(problem, _):
+    from river.linear_model import LogisticRegression
+    from river.stream import iter_csv
+
+    converters = dict.fromkeys(problem.X.columns, float) | {TARGET: lambda cell: cell == "1"}
+
+    def learn():
+        model = LogisticRegression()
+        with problem.path.open() as file:
+            for row, label in islice(iter_csv(file, TARGET, converters), RIVER_ROWS):
+                model.learn_one(row, label)
+        return model
+
+    return learn
+
+
+def _read_named_river(model):
+    return Coefficients(list(model.weights.values()), model.intercept, list(model.weights))
+
+
+RIVER_CSV = Contestant("River", "iter_csv", _river_csv, _read_named_river, max_rows=RIVER_ROWS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import objective, ours
 from benchmarks.peers import programs, scikit
-from benchmarks.peers.libraries import RIVER, glum, liblinear, statsmodels
+from benchmarks.peers.libraries import RIVER, RIVER_CSV, glum, liblinear, statsmodels
 from benchmarks.peers.scikit import logistic, ridge
 from benchmarks.problems import altered, as_csv, as_streams, dense, largest_l1, table, text
 from benchmarks.race import Race
@@ -181,9 +181,9 @@ RACES = [
         "Online from a text file, 1M x 50",
         altered(STREAM, as_streams),
         ours.STREAM_COMMAND,
-        [programs.WABBIT],
+        [programs.WABBIT, RIVER_CSV],
         target=2,
-        note=f"Whole processes, each reading its own text format. {ANY_GAP}",
+        note=f"Each reads its own text format, and all but River as a whole process. {ANY_GAP}",
         **ONE_PASS,
     ),
     Race(
