@@ -82,8 +82,6 @@ class DiagonalCurvature(Curvature):
     diagonal: Array
     # None without an intercept, which is term 0.
     centre: Array | None
-    # Keep steps summing to zero over the outputs, as softmax coefficients do.
-    balanced: bool = False
     grade: Grade = Grade.DIAGONAL
 
     def centred(self, gradient: Array) -> Array:
@@ -93,8 +91,6 @@ class DiagonalCurvature(Curvature):
         step: Array = self.centred(gradient) / self.diagonal
         if self.centre is not None:
             step[:, 0] -= np.vecdot(self.centre, step)
-        if self.balanced:
-            step -= step.mean(axis=0)
         return step
 
 

@@ -294,7 +294,7 @@ class Objective:
             squares = np.maximum(squares - centre * sums, 1e-12 * squares)
         diagonal = squares + self.ridge if self.metric is None else self.metric * total
         diagonal[diagonal <= 0] = np.inf
-        return DiagonalCurvature(diagonal, centre, self.loss.coupled and self.lasso is None)
+        return DiagonalCurvature(diagonal, centre)
 
 
 class GramObjective(Objective):
