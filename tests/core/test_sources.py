@@ -15,7 +15,9 @@ from scipy import sparse
 from support import assert_close, assert_same_fit, estimator, matrix, table
 
 from leastwise import DataError, LinearRegression
+from leastwise.sources import dispatch
 from leastwise.sources.bundles import bundled
+from leastwise.sources.dispatch import Dispatcher
 
 FITS = [
     ("linear", {"solver": "normal"}),
@@ -84,10 +86,43 @@ def test_partitions_share_a_task_only_on_one_worker(client):
     futures = [client.submit(abs, k, workers=[workers[k % 3 == 0]]) for k in range(11)]
     partitions = client.persist([dask.delayed(str)(future) for future in futures])
     wait(partitions)
-    runs = [sorted(run) for run in bundled(partitions)]
+    dispatcher = Dispatcher()
+    runs = [sorted(run) for run in bundled(11, *dispatcher.placement(partitions))]
     assert runs == [[[0, 3, 6], [1, 2, 4, 5, 7]], [[8, 10], [9]]]
     # Two threads need two tasks, even if one worker holds everything.
-    assert bundled(partitions[1:3]) == [[[0], [1]]]
+    assert bundled(2, *dispatcher.placement(partitions[1:3])) == [[[0], [1]]]
+
+
+def test_results_are_let_go_in_time(client, monkeypatch):
+    now = 0.0
+    monkeypatch.setattr(dispatch, "monotonic", lambda: now)
+    dispatcher, early = Dispatcher(), dispatch.task(abs, -1)
+    assert list(dispatcher.compute(early)) == [1]
+    dispatcher.compute(dispatch.task(abs, -2))
+    assert early.key in client.refcount
+    now = 2 * dispatch.TIDY_SECONDS
+    dispatcher.compute(dispatch.task(abs, -3))
+    assert early.key not in client.refcount
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_fit_loads_each_partition_once(as_frame):
+    frame, loads = table("binary")[["age", "y"]], []
+
+    def load(start):
+        loads.append(start)
+        rows = frame[start : start + 100]
+        return rows if as_frame else rows[["age"]].to_numpy()
+
+    starts = range(0, len(frame), 100)
+    parts = [dask.delayed(load, pure=False)(start) for start in starts]
+    if as_frame:
+        parts = dd.from_delayed(parts, meta=frame[:0], verify_meta=False)
+    else:
+        parts = da.concatenate([da.from_delayed(part, (np.nan, 1), float) for part in parts])
+    with dask.config.set(scheduler="synchronous"):
+        estimator("binary").fit(parts, "y" if as_frame else frame.y)
+    assert sorted(loads) == list(starts)
 
 
 @pytest.mark.parametrize("rows", [60, 4])

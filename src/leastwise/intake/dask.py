@@ -20,7 +20,8 @@ from leastwise.intake.matrices import (
 )
 from leastwise.intake.opening import Wanted, is_dask, named_vectors, refuse_names, table_piece
 from leastwise.intake.piece import Input, Piece
-from leastwise.sources.dask import DaskSource, task
+from leastwise.sources.dask import DaskSource
+from leastwise.sources.dispatch import Dispatcher, task
 from leastwise.tables import ColumnType, ReadOptions, frame_batch
 
 TYPING_ROWS = 100_000
@@ -43,11 +44,11 @@ def _row_count(chunk: Any) -> int:
     return int(chunk.shape[0])
 
 
-def _lengths(data: Any, chunks: list[Any]) -> list[int]:
+def _lengths(data: Any, chunks: list[Any], dispatcher: Dispatcher) -> list[int]:
     known: Any = getattr(data, "chunks", ((np.nan,),))[0]
     if not np.isnan(known).any():
         return list(known)
-    return list(dask.compute(*(task(_row_count, chunk) for chunk in chunks)))
+    return list(dispatcher.compute(*(task(_row_count, chunk) for chunk in chunks)))
 
 
 def _joined(spans: list[slice], *chunks: Any) -> Any:
@@ -55,13 +56,13 @@ def _joined(spans: list[slice], *chunks: Any) -> Any:
     return parts[0] if len(parts) == 1 else np.concatenate([np.asarray(part) for part in parts])
 
 
-def _aligned(name: str, values: Any, edges: list[int]) -> list[Any]:
+def _aligned(name: str, values: Any, edges: list[int], dispatcher: Dispatcher) -> list[Any]:
     """A y or the weights, cut where X is cut."""
     if values is None or isinstance(values, str):
         return [None] * (len(edges) - 1)
     if is_dask(values):
         chunks = chunks_of(values)
-        own = list(accumulate(_lengths(values, chunks), initial=0))
+        own = list(accumulate(_lengths(values, chunks, dispatcher), initial=0))
     else:
         values = np.full(edges[-1], values) if np.ndim(values) == 0 else np.asarray(values)
         chunks, own = [dask.delayed(values, traverse=False)], [0, len(values)]
@@ -138,12 +139,14 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
     if not frame:
         refuse_names(wanted)
         check_shape(data.shape)
+    dispatcher = Dispatcher()
     # Predictions are lazy, but a fit reads its rows many times.
-    hold = dask.persist if wanted.y is not None else lambda *delayed: delayed
-    chunks = list(hold(*chunks_of(data)))
-    edges = list(accumulate(_lengths(data, chunks), initial=0))
-    ys, weights = _aligned("y", wanted.y, edges), _aligned("sample_weight", wanted.weights, edges)
-    given, reading = Input(DaskSource[Piece]([], edges[-1])), None
+    hold = dispatcher.hold if wanted.y is not None else list[Any]
+    chunks = hold(chunks_of(data))
+    edges = list(accumulate(_lengths(data, chunks, dispatcher), initial=0))
+    ys = _aligned("y", wanted.y, edges, dispatcher)
+    weights = _aligned("sample_weight", wanted.weights, edges, dispatcher)
+    given, reading = Input(DaskSource[Piece]([], edges[-1], dispatcher)), None
     given.lazy = partial(_lazy_array, np.diff(edges).tolist())
     if not edges[-1]:
         return given
@@ -152,18 +155,18 @@ def open_dask(data: Any, wanted: Wanted) -> Input:
         # Only names travel to the worker that types the columns, not a whole y.
         y, weight = (v if isinstance(v, str) else None for v in (wanted.y, wanted.weights))
         typed = partial(_typed, replace(wanted, y=y, weights=weight))
-        given.table = table = task(typed, chunks[first]).compute()
+        given.table = table = dispatcher.compute(task(typed, chunks[first]))[0]
         types = {name: kind for name, kind in table.types.items() if kind.kind != "text"}
         reading = (wanted.options, types, *named_vectors(given, wanted))
     partitions = [
         task(partial(_pieces, reading, wanted.logistic, start), *delayed)
         for start, *delayed in zip(edges, chunks, ys, weights, strict=False)
     ]
-    given.pieces = DaskSource[Piece](hold(*partitions), edges[-1])
+    given.pieces = DaskSource[Piece](hold(partitions), edges[-1], dispatcher)
     if ys[first] is not None:
         # The dtype that Dask declares is often not that of the values.
-        described = task(_describe_target, wanted.logistic, ys[first]).compute()
-        given.target_type, given.label_dtype = described
+        described = task(_describe_target, wanted.logistic, ys[first])
+        given.target_type, given.label_dtype = dispatcher.compute(described)[0]
         given.target = (
             name if frame and isinstance(name := getattr(wanted.y, "name", None), str) else "y"
         )

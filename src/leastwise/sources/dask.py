@@ -10,16 +10,13 @@ import dask
 import numpy as np
 
 from leastwise.design.block import Block, stack
-from leastwise.sources.bundles import FAN_IN, bundled, futures_of
+from leastwise.sources.bundles import FAN_IN, bundled
+from leastwise.sources.dispatch import Dispatcher, task
 from leastwise.sources.local import LocalSource
 from leastwise.sources.source import Other, Part, Source, Statistic, merge
 from leastwise.sources.threads import Threads
 
 Change = tuple[Callable[[Any], Any], int | None]
-
-
-def task(function: Callable[..., Any], *arguments: Any) -> Any:
-    return dask.delayed(function, pure=False)(*arguments)
 
 
 class _Work:
@@ -62,9 +59,10 @@ def _merged(*numbered: dict[int, Any]) -> dict[int, Any]:
     return {numbers[0]: reduce(merge, map(statistics.get, numbers))}
 
 
-def _locally(job: Callable[[Source[Any]], Any], rows: int, listing: _Work, parts: list[Any]) -> Any:
+def _locally(job: Callable[[Source[Any]], Any], listing: _Work, parts: list[Any]) -> Any:
     with Threads(1) as threads, np.errstate(all="ignore"):
-        return job(LocalSource.of(listing(parts), rows, threads))
+        blocks = listing(parts)
+        return job(LocalSource.of(blocks, sum(map(len, blocks)), threads))
 
 
 def _stacked(rows: int | None, *numbered: dict[int, list[Block]]) -> list[Block]:
@@ -77,29 +75,17 @@ class DaskSource(Source[Part]):
 
     overhead = 0.07
 
-    def __init__(self, partitions: Sequence[Any], rows: int) -> None:
-        self.partitions, self.rows = partitions, rows
+    def __init__(self, partitions: Sequence[Any], rows: int, dispatcher: Dispatcher) -> None:
+        self.partitions, self.rows, self.dispatcher = partitions, rows, dispatcher
         self.changes: Sequence[Change] = ()
-        # Shared with every source that is made from this one.
-        self._last_results: list[Any] = []
 
     def _derived(self, partitions: Sequence[Any], changes: Sequence[Change]) -> "DaskSource[Any]":
         source = copy(self)
         source.partitions, source.changes = partitions, changes
         return source
 
-    def _computed(self, *tasks: Any) -> Any:
-        """A client pauses after each message, so results are let go only behind the next tasks."""
-        self._last_results[:] = held = dask.persist(*tasks, optimize_graph=False)
-        if not (futures := futures_of(held)):
-            return dask.compute(*held, optimize_graph=False)
-        try:
-            return futures[0].client.gather(futures)
-        except BaseException:
-            # The client keeps a failed task's traceback, which would keep the task for ever.
-            for future in futures:
-                future.release()
-            raise
+    def _held(self, partitions: list[Any]) -> "DaskSource[Any]":
+        return self._derived(self.dispatcher.hold(partitions), ())
 
     def each(self, statistic: Callable[[Part], Any]) -> list[Any]:
         """The statistic of each partition, not yet computed."""
@@ -125,7 +111,8 @@ class DaskSource(Source[Part]):
         def shared(numbers: list[int]) -> Any:
             return task(partial(_numbered, numbers), sent, *(partitions[k] for k in numbers))
 
-        runs = [[shared(numbers) for numbers in run] for run in bundled(partitions)]
+        bundles = bundled(len(partitions), *self.dispatcher.placement(partitions))
+        runs = [[shared(numbers) for numbers in run] for run in bundles]
         while len(runs) > 1:
             level = [task(_merged, *run) for run in runs]
             runs = [level[k : k + FAN_IN] for k in range(0, len(level), FAN_IN)]
@@ -133,12 +120,14 @@ class DaskSource(Source[Part]):
 
     def run(self, statistic: Callable[[Part], Statistic]) -> Statistic:
         top = self._treetop(_Work(self.changes, statistic))
-        result: Statistic = _merged(*self._computed(*top))[0]
+        result: Statistic = _merged(*self.dispatcher.compute(*top))[0]
         return result
 
     def first(self, statistic: Callable[[Part], Statistic]) -> Statistic:
         work = _Work(self.changes, statistic)
-        found = (self._computed(task(work.first, partition))[0] for partition in self.partitions)
+        found = (
+            self.dispatcher.compute(task(work.first, partition))[0] for partition in self.partitions
+        )
         result: Statistic = next(filter(None, found))[0]
         return result
 
@@ -146,17 +135,14 @@ class DaskSource(Source[Part]):
         self, change: Callable[[Part], Other], keep: bool = False, rows: int | None = None
     ) -> "DaskSource[Other]":
         lazy = self._derived(self.partitions, [*self.changes, (change, rows)])
-        return self._derived(dask.persist(*lazy._tasks(lazy._listing)), ()) if keep else lazy
+        return self._held(lazy._tasks(lazy._listing)) if keep else lazy
 
-    def locally(self, job: Callable[[Source[Part]], Statistic]) -> Statistic:
+    def locally(self: "DaskSource[Block]", job: Callable[[Source[Block]], Statistic]) -> Statistic:
         if len(self.partitions) > 1:
             return job(self)
-        here = partial(_locally, job, self.rows, self._listing)
-        result: Statistic = self._computed(task(here, *self.partitions))[0]
+        here = partial(_locally, job, self._listing)
+        result: Statistic = self.dispatcher.compute(task(here, *self.partitions))[0]
         return result
 
     def gathered(self: "DaskSource[Block]", rows: int | None = None) -> "DaskSource[Block]":
-        stacked = task(_stacked, rows, *self._treetop(self._listing))
-        whole = self._derived(dask.persist(stacked), ())
-        whole.rows = whole.run(len)
-        return whole
+        return self._held([task(_stacked, rows, *self._treetop(self._listing))])

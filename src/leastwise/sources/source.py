@@ -77,7 +77,7 @@ class Source(ABC, Generic[Part]):
 
         return (self if share >= 1 else self.map(pick)).gathered(rows)
 
-    def locally(self, job: Callable[["Source[Part]"], Statistic]) -> Statistic:
+    def locally(self: "Source[Block]", job: Callable[["Source[Block]"], Statistic]) -> Statistic:
         """A job of many passes. If all the parts lie in one place, it is done there."""
         return job(self)
 
