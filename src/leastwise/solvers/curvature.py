@@ -4,11 +4,15 @@ from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.cholesky import Factor
+
+if TYPE_CHECKING:
+    from leastwise.solvers.stiffness import StiffBlock
 
 # Past this condition number, float32 products say too little about the flattest direction.
 ROUGH_CONDITION = 3e6
@@ -83,15 +87,18 @@ class DiagonalCurvature(Curvature):
     # None without an intercept, which is term 0.
     centre: Array | None
     grade: Grade = Grade.DIAGONAL
+    stiff: "StiffBlock | None" = None
 
     def centred(self, gradient: Array) -> Array:
         return gradient if self.centre is None else gradient - self.centre * gradient[:, :1]
 
     def solve(self, gradient: Array) -> Array:
         step: Array = self.centred(gradient) / self.diagonal
+        if self.stiff is not None:
+            step[:, self.stiff.positions] = 0.0
         if self.centre is not None:
             step[:, 0] -= np.vecdot(self.centre, step)
-        return step
+        return step if self.stiff is None else step + self.stiff.solve(gradient)
 
 
 @dataclass(kw_only=True)

@@ -194,14 +194,19 @@ class Data:
         most: Array = np.maximum(self.variance, hidden)
         return most if self.grain is None else np.maximum(most, self.grain**2)
 
+    @cached_property
+    def nearly_collinear(self) -> dict[bytes, Array]:
+        """What `Stiffness` found among each set of terms, which a path of penalties asks often."""
+        return {}
+
     def enclose(self) -> None:
         """Spend a pass on a bound that spares many, if many fits are to come."""
         self.ball = enclosing_ball(self.source, self.mean, self.most_variance)
 
-    def among(self, terms: Array) -> "Data":
+    def among(self, terms: Array, keep: bool = True) -> "Data":
         """The same rows with only these terms, given in rising order from the intercept."""
         chosen, moments = terms[1:], self.moments
-        source = self.source.map(lambda block: block.select(chosen), keep=True)
+        source = self.source.map(lambda block: block.select(chosen), keep)
         grain = None if self.grain is None else self.grain[terms]
         data = replace(
             self, source=source, layout=self.layout.among(chosen), grain=grain, ball=None

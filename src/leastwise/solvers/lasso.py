@@ -3,13 +3,16 @@
 import numpy as np
 
 from leastwise.arrays import Array
-from leastwise.solvers.cholesky import Factor, norms_of
+from leastwise.solvers.active_set import Parabola, minimize
+from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.objective import GramObjective, Objective
-from leastwise.solvers.orthant import excess_slope, solve_orthant
+from leastwise.solvers.orthant import solve_orthant
+from leastwise.solvers.orthant_step import excess_slope
 from leastwise.solvers.position import Point
 from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Steering
+from leastwise.solvers.stiffness import heavy_positions
 from leastwise.solvers.triangle import square
 
 TOLERANCE = 1e-10
@@ -37,6 +40,7 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     else:
         Steering(objective, exact=False).sample()
     working, hessians, previous_gap, reusable = np.empty(0, np.intp), [], np.inf, False
+    heavy = heavy_positions(objective)
     for steps in range(max_iter):
         excess = np.abs(excess_slope(point.theta, point.gradient, lasso))
         if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
@@ -51,11 +55,15 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
             working, hessians = wanted, objective.hessians_among(point.theta, wanted)
+            if _loses_digits(hessians, working, heavy) and objective.stiffness is not None:
+                return solve_orthant(objective, control, point, steps)
         target = point.theta.copy()
         parts = [
             part[:, working].reshape(len(hessians), -1) for part in (point.gradient, target, lasso)
         ]
-        solved = [_minimize(*problem) for problem in zip(hessians, *parts, strict=True)]
+        solved = [
+            minimize(*problem) for problem in zip(map(Parabola, hessians), *parts, strict=True)
+        ]
         target[:, working] = np.reshape(solved, (len(target), -1))
         step = target - point.theta
         gap = -float(
@@ -91,6 +99,18 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     return Solution(point.theta, value, Stop.STEP_LIMIT, max_iter)
 
 
+def _loses_digits(hessians: list[Array], working: Array, heavy: Array) -> bool:
+    """Whether the heavy terms in the working set are nearly collinear, for any output."""
+    if len(heavy) < 2:
+        return False
+    own = np.flatnonzero(np.isin(working, heavy))
+    return any(
+        Factor.of(square(hessian, own + start), damping=1e-13).condition > 1e9
+        for hessian in hessians
+        for start in range(0, len(hessian), len(working))
+    )
+
+
 def _working_set(objective: Objective, point: Point, urge: Array) -> tuple[Array, bool]:
     """The terms in use and those that most want to be, and whether that is all who want to."""
     assert objective.lasso is not None
@@ -102,65 +122,3 @@ def _working_set(objective: Objective, point: Point, urge: Array) -> tuple[Array
         eager = eager[np.argsort(-urge[eager] / objective.spread[eager])[:room]]
     used[eager] = True
     return np.flatnonzero(used), complete
-
-
-def _step(hessian: Array, pull: Array, lasso: Array) -> Array:
-    """Solve H d = -pull. If H is singular and the pull has no answer, d leads to the next zero."""
-    factor, diagonal = Factor.of(hessian, damping=1e-13), hessian.diagonal()
-    if (np.square(factor.upper.diagonal()) < 1e-11 * diagonal).any():
-        # Along a flat direction, rounding alone would move the coefficients. Filter it out.
-        coarse = Factor.of(hessian, damping=1e-7)
-        step = -coarse.solve(hessian @ coarse.solve(pull))
-        left, whole, least = np.abs([pull + hessian @ step, pull, lasso]) / norms_of(hessian)
-        if left.max() <= 1e-5 * whole.max() + 1e-11 * least.max():
-            return step
-    return -factor.solve(pull)
-
-
-def _minimize(hessian: Array, gradient: Array, start: Array, lasso: Array) -> Array:
-    """The x that minimizes g'd + d'Hd / 2 + lasso'|x|, where d = x - start.
-
-    For fixed signs that is a linear system. Coefficients that reach zero leave; once none does,
-    zeros whose slope exceeds their penalty enter.
-    """
-    x, slope, free = start.copy(), gradient.copy(), lasso == 0
-    norms = np.sqrt(hessian.diagonal())
-    best_for_signs = False
-    for _ in range(100 + 20 * len(x)):
-        signs, active = np.sign(x), (x != 0) | free
-        urge = np.where(active | (norms == 0), 0.0, np.abs(slope) - lasso * (1 + 1e-10))
-        entering = np.flatnonzero(urge > 0)
-        if best_for_signs and not len(entering):
-            break
-        room = max(5, int(np.count_nonzero(active)) // 2) if best_for_signs or _ == 0 else 0
-        entering = entering[np.argsort(-urge[entering] / norms[entering])[:room]]
-        signs[entering], active[entering] = -np.sign(slope[entering]), True
-        while True:
-            members = np.flatnonzero(active)
-            inner, pull = square(hessian, members), slope[members] + lasso[members] * signs[members]
-            step = _step(inner, pull, lasso[members])
-            here = x[members]
-            refused = (here == 0) & (step * signs[members] <= 0) & ~free[members]
-            if not refused.any():
-                break
-            if best_for_signs and len(entering) > 1 and refused.sum() == active[entering].sum():
-                refused &= members != entering[0]
-                entering = entering[:1]
-            active[members[refused]] = False
-        if best_for_signs and not active[entering].any():
-            break
-        there = here + step
-        crossed = np.flatnonzero((there * signs[members] < 0) & ~free[members])
-        best_for_signs = not len(crossed)
-        if len(crossed):
-            shares = -here[crossed] / step[crossed]
-            nearest = here + shares.min() * step
-            nearest[crossed[shares <= shares.min()]] = there[crossed] = 0.0
-            gains = [
-                -(move @ pull + 0.5 * move @ inner @ move)
-                for move in (nearest - here, there - here)
-            ]
-            there = nearest if gains[0] >= gains[1] else there
-        x[members] = there
-        slope = gradient + hessian @ (x - start)
-    return x

@@ -24,6 +24,7 @@ from leastwise.solvers.curvature import (
 from leastwise.solvers.data import Data
 from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
+from leastwise.solvers.stiffness import Stiffness
 from leastwise.solvers.triangle import square, triangle
 from leastwise.sources import Source
 
@@ -93,6 +94,10 @@ class Objective:
         if self.data.classes:
             return spread
         return spread / (float(self.data.moments.y_sums[1] / self.total) ** 0.5 or 1.0)
+
+    @cached_property
+    def stiffness(self) -> Stiffness | None:
+        return Stiffness.of(self)
 
     def widen(self, theta: Array) -> Array:
         """Coefficients for all of a block's terms."""
@@ -172,12 +177,18 @@ class Objective:
         return self.sample if grade is Grade.SAMPLED or (grade is Grade.SHARED and dense) else None
 
     def _pass(
-        self, source: Source[Block], theta: Array, grade: Grade | None, only: Array | None = None
+        self,
+        source: Source[Block],
+        theta: Array,
+        grade: Grade | None,
+        only: Array | None = None,
+        whitening: Array | None = None,
     ) -> tuple[float, Array, Any]:
+        """Curvature is over `only` these terms, or over the combinations in `whitening` of them."""
         loss, coef, fast = self.loss, self.widen(theta), self.data.fast
-        whitening = None
-        if self.whitener is not None and grade is Grade.EXACT:
+        if self.whitener is not None and grade is Grade.EXACT and only is None:
             whitening = self.widen(self.whitener.T)
+        if whitening is not None:
             source = source.split(block_rows(len(whitening)))
         elif fast and grade is None:
             source = source.coarse()
@@ -190,7 +201,7 @@ class Objective:
             if grade is not None:
                 basis = block if only is None else block.select(only)
                 if whitening is not None:
-                    basis = block.with_terms(block.matvec(whitening).T, None)
+                    basis = block.with_terms(basis.matvec(whitening).T, None)
                 second = second_order(loss, block, slope, grade, basis, fast)
             return value, gradient, second
 
@@ -203,7 +214,11 @@ class Objective:
         if second is None:
             second = self._pass(data.source, theta, grade)[2]
         if grade is Grade.DIAGONAL:
-            return self._diagonal(*(np.array(part) for part in zip(*second, strict=True)))
+            sums, squares = (np.array(part) for part in zip(*second, strict=True))
+            diagonal = self._diagonal(sums, squares)
+            if self.stiffness is not None:
+                diagonal.stiff = self.stiffness.block(self, theta, squares[:, self._index])
+            return diagonal
         if grade is Grade.SHARED:
             return self._shared(second[0] / second[0].trace(), data.layout.gram(second[1]) * scale)
         whitener = self.whitener if grade is Grade.EXACT else None
@@ -244,6 +259,16 @@ class Objective:
         second = self._pass(data.source, theta, Grade.EXACT, only)[2]
         grams = [square(layout.gram(pieces), terms) for pieces in second]
         return self._hessians(grams, self.ridge[:, positions], scale, None)
+
+    def whitened_hessians(
+        self, theta: Array, positions: Array, whitener: Array, damping: Array
+    ) -> list[Array]:
+        """M'HM for this M, and H's blocks for some of the terms, given in rising order."""
+        terms = self.terms[positions]
+        whitening = whitener.T if terms[0] == 0 else np.insert(whitener.T, 0, 0.0, axis=1)
+        second = self._pass(self.data.source, theta, Grade.EXACT, terms[terms > 0], whitening)[2]
+        ridge = self.ridge[:, positions] + damping
+        return self._hessians([pieces[2] for pieces in second], ridge, 1.0, whitener)
 
     def _hessians(
         self, grams: list[Array], ridge: Array, scale: float, whitener: Array | None
@@ -308,6 +333,9 @@ class GramObjective(Objective):
         slope, pull = gram.xx @ coef - gram.xy, self.ridge * theta
         value = max(gram.yy + float(coef @ (slope - gram.xy)), 0.0) + float(np.vdot(pull, theta))
         return Point(theta, 0.5 * value, slope[self._index] + pull)
+
+    def on_rows(self) -> Objective:
+        return Objective(self.data, self.loss, self.terms, self.ridge, self.lasso)
 
     def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
         gram = square(self.data.gram.xx, self.terms[positions])

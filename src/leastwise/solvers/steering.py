@@ -80,6 +80,7 @@ class Steering:
             costs.loss.coupled
             and (self.price(grade) > 15 or not costs.hessian_fits)
             and self.objective.ridge.any()
+            and self.objective.stiffness is None
         ):
             grade = Grade.SHARED
             fits = costs.loss.outputs * costs.terms**2 <= MAX_HESSIAN_SIDE**2

@@ -84,7 +84,8 @@ class Stopping:
         # With little or no penalty there is no bound, only an estimate far below the need.
         wary = self.patience.lasts(progress.steps, point.value, allowed)
         margin = WARY_MARGIN if wary and 100 * allowed < bound < inf else 1e-7
-        if not bounded and progress.gap > margin * allowed + objective.floor:
+        noise = min(curvature.stiff.noise * point.value, allowed) if curvature.stiff else 0.0
+        if not bounded and progress.gap > margin * allowed + objective.floor + noise:
             return None
         if not fresh:
             self.steering.reform(point, Grade.DIAGONAL)

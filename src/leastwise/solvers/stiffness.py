@@ -1,0 +1,134 @@
+"""Stiff terms: huge for their penalty, and nearly collinear.
+
+The times of a start and an end are such, and so are the columns of one huge row. What lies between
+them is lost both to a diagonal curvature and to a Gram matrix, so they get a curvature of their
+own, formed on an orthonormal basis.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from leastwise.arrays import EPSILON, Array
+from leastwise.caching import cached_property
+from leastwise.solvers.active_set import StiffParabola
+from leastwise.solvers.cholesky import Factor, inverse
+from leastwise.solvers.curvature import FullCurvature
+from leastwise.solvers.data import Data
+from leastwise.solvers.triangle import triangle
+
+if TYPE_CHECKING:
+    from leastwise.solvers.objective import Objective
+
+MAX_STIFF_TERMS = 1000
+# A term is stiff if its squares are this many times its penalty, and its residual's on the others.
+STIFF = 1e6
+# Among many terms, only those that outweigh the typical one this much are examined.
+HEAVY = 1e4
+# A direction with under this share of its terms' curvature is mostly rounding.
+DAMPING = 1e-22
+
+
+def heavy_positions(objective: "Objective") -> Array:
+    """The terms that could hide something worth their penalty, with the intercept."""
+    data, terms = objective.data, objective.terms
+    squares, firmness = data.moments.squares[terms], objective.ridge.min(axis=0)
+    if objective.lasso is not None:
+        firmness = firmness + objective.lasso[0] ** 2 / max(objective.null_value(), 1e-300)
+    # Indicators of levels are either exactly collinear, or far from it.
+    numbers = (terms > 0) & (terms <= (data.layout.dense if data.layout.sizes else np.inf))
+    heavy = np.flatnonzero(numbers & (squares > STIFF * firmness))
+    outputs = objective.loss.outputs if objective.loss.coupled else 1
+    most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, data.moments.rows // 2)
+    if len(heavy) > most or (len(heavy) and len(terms) > MAX_STIFF_TERMS):
+        weight = squares / np.where(firmness > 0, firmness, 1.0)
+        heavy = heavy[weight[heavy] > HEAVY * np.median(weight[(squares > 0) & (terms > 0)])]
+        heavy = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
+    return np.insert(heavy, 0, 0) if objective.has_intercept else heavy
+
+
+def _alone(data: Data, terms: Array) -> tuple[Data, Array]:
+    """Data whose Gram matrix costs no more than these terms need, and their numbers there."""
+    if data.has_gram:
+        return data, terms
+    chosen = np.union1d(terms, [0])
+    return data.among(chosen, keep=False), np.searchsorted(chosen, terms)
+
+
+def _nearly_collinear(data: Data, terms: Array) -> Array:
+    """For each term, whether others explain it nearly. Exact copies count with their originals."""
+    norms = np.sqrt(data.moments.squares[terms])
+    data, numbers = _alone(data, terms)
+    found = triangle(data, numbers, blur=8 * EPSILON * norms)
+    stiff, kept = np.zeros(len(terms), bool), np.isin(numbers, found.terms)
+    stiff[kept] = np.square(found.factor.inverse_root * norms[kept, None]).sum(axis=1) > STIFF
+    for term, partners in found.aliased.items():
+        if stiff[np.isin(numbers, partners)].any():
+            stiff |= np.isin(numbers, [term, *partners])
+    return stiff
+
+
+@dataclass
+class StiffBlock:
+    """The Hessian among the stiff terms, which are at these positions."""
+
+    positions: Array
+    curvature: FullCurvature
+    # The inverse of the curvature's whitener.
+    basis: Array
+    # The share of the objective that rounding alone seems to leave as a gap.
+    noise: float
+
+    def solve(self, gradient: Array) -> Array:
+        step = np.zeros(gradient.shape)
+        step[:, self.positions] = self.curvature.solve(gradient[:, self.positions])
+        return step
+
+    @cached_property
+    def parabolas(self) -> list[tuple[StiffParabola, Array]]:
+        """For each factor, its parabola and where its coefficients lie in a flattened theta."""
+        factors, (outputs, terms) = self.curvature.factors, self.curvature.theta.shape
+        places = (terms * np.arange(outputs)[:, None] + self.positions).reshape(len(factors), -1)
+        roots = (factor.upper.reshape(-1, len(self.basis)) @ self.basis for factor in factors)
+        return [
+            (StiffParabola(root.reshape(len(own), -1)), own)
+            for root, own in zip(roots, places, strict=True)
+        ]
+
+
+@dataclass
+class Stiffness:
+    positions: Array
+    # These terms times the inverse of this matrix are orthonormal.
+    basis: Array
+
+    @staticmethod
+    def of(objective: "Objective") -> "Stiffness | None":
+        if objective.metric is not None or len(heavy := heavy_positions(objective)) < 2:
+            return None
+        data, terms = objective.data, objective.terms[heavy]
+        if (key := terms.tobytes()) not in data.nearly_collinear:
+            data.nearly_collinear[key] = _nearly_collinear(data, terms)
+        if not (stiff := data.nearly_collinear[key]).any():
+            return None
+        # The intercept goes last, or an outlier's share of a mean would pass into every row.
+        backwards = heavy[stiff | (terms == 0)][::-1]
+        terms = objective.terms[backwards]
+        ridge = objective.ridge.mean(axis=0)[backwards] + DAMPING * data.moments.squares[terms]
+        upper = triangle(*_alone(data, terms), ridge).factor.upper
+        return Stiffness(backwards[::-1], upper[::-1, ::-1])
+
+    def block(self, objective: "Objective", theta: Array, squares: Array) -> StiffBlock:
+        """Their curvature at `theta`, where the Hessian's diagonal is `squares`."""
+        positions, whitener = self.positions, inverse(self.basis.T).T
+        squares = squares[:, positions]
+        hessians = objective.whitened_hessians(theta, positions, whitener, DAMPING * squares)
+        factors = [Factor.of(hessian, damping=1e-13) for hessian in hessians]
+        curvature = FullCurvature(factors, theta, whitener=whitener)
+        roots = [
+            factor.inverse_root.reshape(-1, len(positions), len(factor.upper)) for factor in factors
+        ]
+        variances = np.concatenate([np.square(whitener @ root).sum(axis=2) for root in roots])
+        noise = EPSILON**2 * float((variances * squares).sum(axis=1).max())
+        return StiffBlock(positions, curvature, self.basis, noise)
