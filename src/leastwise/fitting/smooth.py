@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from leastwise.arrays import Array
 from leastwise.errors import DataError
 from leastwise.fitting.aliasing import alias_notes
@@ -14,7 +16,7 @@ from leastwise.solvers.newton import solve_newton
 from leastwise.solvers.normal import rough_start, solve_normal
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.solution import Solution
-from leastwise.solvers.triangle import triangle
+from leastwise.solvers.triangle import triangle, triangle_among
 
 if TYPE_CHECKING:
     from leastwise.fitting.fitter import Fitter
@@ -34,12 +36,14 @@ def fit_from_rough_gram(fitter: "Fitter", l2: float, watcher: Watcher | None) ->
 def fit_ridge(fitter: "Fitter", terms: Array, l2: float, watcher: Watcher | None) -> Fit:
     problem, objective = fitter.problem, fitter.objective(terms, l2)
     ridge = objective.ridge[0]
-    negligible = (ridge < 1e-22 * problem.data.moments.squares[terms]) & (terms > 0)
-    if not negligible.any() or problem.data.layout.width > MAX_HESSIAN_SIDE:
+    negligible = ridge < 1e-22 * problem.data.moments.squares[terms]
+    unheld = terms[negligible]
+    if not unheld.any() or len(unheld) > MAX_HESSIAN_SIDE:
         return fit_smooth(fitter, objective, watcher)
     # A penalty that is lost in rounding cannot share an effect among collinear terms.
-    found = triangle(problem.data, terms, ridge, 30 * problem.blur(terms))
-    fit = fit_smooth(fitter, fitter.objective(found.terms, l2), watcher)
+    found = triangle_among(problem.data, unheld, ridge[negligible], 30 * problem.blur(unheld))
+    kept = terms[~np.isin(terms, list(found.aliased))]
+    fit = fit_smooth(fitter, fitter.objective(kept, l2), watcher)
     return replace(fit, terms=terms, notes=alias_notes(problem, found))
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # Past this condition number, float32 products say too little about the flattest direction.
 ROUGH_CONDITION = 3e6
+# The most steps that a diagonal serves: an outlier can change it though the loss hardly falls.
+DIAGONAL_LIFE = 50
 
 
 class Grade(IntEnum):

@@ -25,7 +25,7 @@ from leastwise.solvers.data import Data
 from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
 from leastwise.solvers.stiffness import Stiffness
-from leastwise.solvers.triangle import square, triangle
+from leastwise.solvers.triangle import Whitening, square
 from leastwise.sources import Source
 
 # Hessians up to this size are kept, for the next penalty on a path.
@@ -243,10 +243,10 @@ class Objective:
         affordable = self.data.source.rows * len(self.terms) ** 2 < 2e10
         if self.whitener is not None or condition < (1e9 if affordable else 1e14):
             return False
-        factor = triangle(self.data, self.terms, self.ridge.mean(axis=0)).factor
-        if factor.condition < 1e-4 * min(condition, 1e15):
+        found = Whitening.of(self.data, self.terms, self.ridge.mean(axis=0))
+        if found.condition < 1e-4 * min(condition, 1e15):
             return False  # The terms are sound; it is the fit that is running away.
-        self.whitener = factor.inverse_root
+        self.whitener = found.whitener
         return True
 
     def hessians_among(self, theta: Array, positions: Array) -> list[Array]:

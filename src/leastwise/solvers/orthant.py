@@ -3,7 +3,7 @@
 import numpy as np
 
 from leastwise.arrays import Array
-from leastwise.solvers.curvature import DiagonalCurvature, Grade
+from leastwise.solvers.curvature import DIAGONAL_LIFE, DiagonalCurvature, Grade
 from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant_step import History, excess_slope, orthant_step
 from leastwise.solvers.patience import WARY_MARGIN, Patience
@@ -26,7 +26,8 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
     history: History = []
     values, formed_at, patience = [value], np.inf, Patience()
     while steps < max_iter:
-        if fresh := formed_at - value > 0.01 * value:
+        aged = not objective.quadratic and steps % DIAGONAL_LIFE == 0
+        if fresh := aged or formed_at - value > 0.01 * value:
             curvature, formed_at = objective.curvature(point.theta, Grade.DIAGONAL), value
         assert isinstance(curvature, DiagonalCurvature)
         excess, stiff = excess_slope(point.theta, point.gradient, lasso), curvature.stiff

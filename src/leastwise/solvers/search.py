@@ -109,8 +109,8 @@ class Search:
             point, previous_gap, steps = reached, gap, steps + 1
             if control.stops_at(point.theta, point.value / objective.total):
                 return Solution(point.theta, point.value, Stop.REQUESTED, steps, curvature)
-            if steps % 12 == 0 and point.curvature is not None:
-                steering.whiten(point, point.curvature)
+            if point.curvature is not None:
+                steering.whiten_if_due(point, point.curvature, steps)
 
     def _balanced(self, theta: Array) -> Array:
         """Softmax coefficients sum to zero at the optimum, and no step would mend a drift."""

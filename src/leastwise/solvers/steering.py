@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf, log
 
 from leastwise.limits import MAX_HESSIAN_SIDE
-from leastwise.solvers.curvature import Curvature, FullCurvature, Grade
+from leastwise.solvers.curvature import DIAGONAL_LIFE, Curvature, FullCurvature, Grade
 from leastwise.solvers.data import Data
 from leastwise.solvers.objective import Objective
 from leastwise.solvers.position import Point
@@ -32,6 +32,8 @@ class Progress:
 
 
 class Steering:
+    _whitened_at = 0
+
     def __init__(self, objective: Objective, exact: bool) -> None:
         self.objective, self.costs, self.exact = objective, objective.costs, exact
         self.sample_rows = self._sample_rows()
@@ -80,13 +82,17 @@ class Steering:
             costs.loss.coupled
             and (self.price(grade) > 15 or not costs.hessian_fits)
             and self.objective.ridge.any()
-            and self.objective.stiffness is None
+            and not self._too_stiff_to_share()
         ):
             grade = Grade.SHARED
             fits = costs.loss.outputs * costs.terms**2 <= MAX_HESSIAN_SIDE**2
         else:
             fits = costs.hessian_fits
         return grade if fits and (self.exact or self.price(grade) < affordable) else Grade.DIAGONAL
+
+    def _too_stiff_to_share(self) -> bool:
+        stiffness = self.objective.stiffness
+        return stiffness is not None and stiffness.whitening.condition > 1e10
 
     def next_grade(self, progress: Progress, age: int, drifted: bool) -> Grade | None:
         """What to form with the next gradient, `age` steps after the last curvature.
@@ -99,6 +105,8 @@ class Steering:
             whole = self.price(Grade.ROUGH)
             if progress.steps >= max(5.0, whole) and remaining > whole + 4:
                 return Grade.ROUGH
+        if grade is Grade.DIAGONAL and age >= DIAGONAL_LIFE and not objective.quadratic:
+            return grade
         if objective.quadratic or not (drifted or grade >= Grade.ROUGH):
             return None
         price = self.price()
@@ -108,6 +116,16 @@ class Steering:
 
     def reform(self, point: Point, grade: Grade) -> None:
         point.curvature = self.objective.curvature(point.theta, grade)
+
+    def whiten_if_due(self, point: Point, curvature: Curvature, steps: int) -> None:
+        """Every dozen steps; and at once for a Hessian with no digit left, as steps then crawl."""
+        if not isinstance(curvature, FullCurvature):
+            return
+        if steps >= self._whitened_at + 12 or (
+            not self._whitened_at and curvature.condition > 1e14
+        ):
+            self._whitened_at = steps
+            self.whiten(point, curvature)
 
     def whiten(self, point: Point, curvature: Curvature) -> bool:
         """Form the point's Hessian anew, on orthonormal terms, if it is too ill-conditioned."""

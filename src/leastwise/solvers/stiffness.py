@@ -13,19 +13,19 @@ import numpy as np
 from leastwise.arrays import EPSILON, Array
 from leastwise.caching import cached_property
 from leastwise.solvers.active_set import StiffParabola
-from leastwise.solvers.cholesky import Factor, inverse
+from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.curvature import FullCurvature
 from leastwise.solvers.data import Data
-from leastwise.solvers.triangle import triangle
+from leastwise.solvers.triangle import Whitening, triangle_among
 
 if TYPE_CHECKING:
     from leastwise.solvers.objective import Objective
 
 MAX_STIFF_TERMS = 1000
-# A term is stiff if its squares are this many times its penalty, and its residual's on the others.
-STIFF = 1e6
-# Among many terms, only those that outweigh the typical one this much are examined.
-HEAVY = 1e4
+# A heavy term's squares are this many times its penalty and, among many, the typical term's.
+OVER_PENALTY, OVER_TYPICAL = 1e6, 1e4
+# Once some term's squares are this many times its residual's on the others, the next are stiff too.
+FIRST_INFLATION, NEXT_INFLATION = 1e4, 1e2
 # A direction with under this share of its terms' curvature is mostly rounding.
 DAMPING = 1e-22
 
@@ -38,34 +38,26 @@ def heavy_positions(objective: "Objective") -> Array:
         firmness = firmness + objective.lasso[0] ** 2 / max(objective.null_value(), 1e-300)
     # Indicators of levels are either exactly collinear, or far from it.
     numbers = (terms > 0) & (terms <= (data.layout.dense if data.layout.sizes else np.inf))
-    heavy = np.flatnonzero(numbers & (squares > STIFF * firmness))
+    heavy = np.flatnonzero(numbers & (squares > OVER_PENALTY * firmness))
     outputs = objective.loss.outputs if objective.loss.coupled else 1
     most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, data.moments.rows // 2)
     if len(heavy) > most or (len(heavy) and len(terms) > MAX_STIFF_TERMS):
         weight = squares / np.where(firmness > 0, firmness, 1.0)
-        heavy = heavy[weight[heavy] > HEAVY * np.median(weight[(squares > 0) & (terms > 0)])]
+        heavy = heavy[weight[heavy] > OVER_TYPICAL * np.median(weight[(squares > 0) & (terms > 0)])]
         heavy = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
     return np.insert(heavy, 0, 0) if objective.has_intercept else heavy
-
-
-def _alone(data: Data, terms: Array) -> tuple[Data, Array]:
-    """Data whose Gram matrix costs no more than these terms need, and their numbers there."""
-    if data.has_gram:
-        return data, terms
-    chosen = np.union1d(terms, [0])
-    return data.among(chosen, keep=False), np.searchsorted(chosen, terms)
 
 
 def _nearly_collinear(data: Data, terms: Array) -> Array:
     """For each term, whether others explain it nearly. Exact copies count with their originals."""
     norms = np.sqrt(data.moments.squares[terms])
-    data, numbers = _alone(data, terms)
-    found = triangle(data, numbers, blur=8 * EPSILON * norms)
-    stiff, kept = np.zeros(len(terms), bool), np.isin(numbers, found.terms)
-    stiff[kept] = np.square(found.factor.inverse_root * norms[kept, None]).sum(axis=1) > STIFF
+    found = triangle_among(data, terms, blur=8 * EPSILON * norms)
+    inflation, kept = np.zeros(len(terms)), np.isin(terms, found.terms)
+    inflation[kept] = np.square(found.factor.inverse_root * norms[kept, None]).sum(axis=1)
+    stiff = inflation > (NEXT_INFLATION if inflation.max() > FIRST_INFLATION else np.inf)
     for term, partners in found.aliased.items():
-        if stiff[np.isin(numbers, partners)].any():
-            stiff |= np.isin(numbers, [term, *partners])
+        if stiff[np.isin(terms, partners)].any():
+            stiff |= np.isin(terms, [term, *partners])
     return stiff
 
 
@@ -100,8 +92,7 @@ class StiffBlock:
 @dataclass
 class Stiffness:
     positions: Array
-    # These terms times the inverse of this matrix are orthonormal.
-    basis: Array
+    whitening: Whitening
 
     @staticmethod
     def of(objective: "Objective") -> "Stiffness | None":
@@ -112,16 +103,14 @@ class Stiffness:
             data.nearly_collinear[key] = _nearly_collinear(data, terms)
         if not (stiff := data.nearly_collinear[key]).any():
             return None
-        # The intercept goes last, or an outlier's share of a mean would pass into every row.
-        backwards = heavy[stiff | (terms == 0)][::-1]
-        terms = objective.terms[backwards]
-        ridge = objective.ridge.mean(axis=0)[backwards] + DAMPING * data.moments.squares[terms]
-        upper = triangle(*_alone(data, terms), ridge).factor.upper
-        return Stiffness(backwards[::-1], upper[::-1, ::-1])
+        positions = heavy[stiff | (terms == 0)]
+        terms = objective.terms[positions]
+        ridge = objective.ridge.mean(axis=0)[positions] + DAMPING * data.moments.squares[terms]
+        return Stiffness(positions, Whitening.of(data, terms, ridge))
 
     def block(self, objective: "Objective", theta: Array, squares: Array) -> StiffBlock:
         """Their curvature at `theta`, where the Hessian's diagonal is `squares`."""
-        positions, whitener = self.positions, inverse(self.basis.T).T
+        positions, whitener = self.positions, self.whitening.whitener
         squares = squares[:, positions]
         hessians = objective.whitened_hessians(theta, positions, whitener, DAMPING * squares)
         factors = [Factor.of(hessian, damping=1e-13) for hessian in hessians]
@@ -131,4 +120,4 @@ class Stiffness:
         ]
         variances = np.concatenate([np.square(whitener @ root).sum(axis=2) for root in roots])
         noise = EPSILON**2 * float((variances * squares).sum(axis=1).max())
-        return StiffBlock(positions, curvature, self.basis, noise)
+        return StiffBlock(positions, curvature, self.whitening.inverse, noise)

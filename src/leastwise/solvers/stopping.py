@@ -29,7 +29,7 @@ class Stopping:
         self.steering, self.objective, self.exact = steering, steering.objective, steering.exact
         self.last_step = LAST_STEP if self.exact else LAST_STEP_WITHOUT_HESSIAN
         self.own_tol = own_tol
-        self.patience = Patience()
+        self.patience, self._last_fresh_gap = Patience(), inf
 
     def is_near(self, step: Array, progress: Progress) -> bool:
         """Whether the next point should be the last, so that its pass should form the Hessian."""
@@ -54,7 +54,10 @@ class Stopping:
                 return None
             if short and (size < 1e-3 or self.runaway_below is None):
                 return Stop.CONVERGED
-            return self._stagnant(point, step) if progress.rate > 0.2 else None
+            # The rate says nothing of a Hessian that was formed for this very test.
+            before, self._last_fresh_gap = self._last_fresh_gap, progress.gap
+            stagnant = progress.rate > 0.2 or progress.gap > 0.2 * before
+            return self._stagnant(point, step) if stagnant else None
         if self.exact or not isinstance(curvature, FullCurvature):
             if short or slow:
                 steering.reform(point, Grade.EXACT)
