@@ -105,7 +105,7 @@ def _loses_digits(hessians: list[Array], working: Array, heavy: Array) -> bool:
         return False
     own = np.flatnonzero(np.isin(working, heavy))
     return any(
-        Factor.of(square(hessian, own + start), damping=1e-13).condition > 1e9
+        Factor.of(square(hessian, own + start), damping=1e-13).condition > 1e7
         for hessian in hessians
         for start in range(0, len(hessian), len(working))
     )

@@ -24,7 +24,7 @@ from leastwise.solvers.curvature import (
 from leastwise.solvers.data import Data
 from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
-from leastwise.solvers.stiffness import Stiffness
+from leastwise.solvers.stiffness import LEAST_BEND, Stiffness
 from leastwise.solvers.triangle import Whitening, square
 from leastwise.sources import Source
 
@@ -98,6 +98,13 @@ class Objective:
     @cached_property
     def stiffness(self) -> Stiffness | None:
         return Stiffness.of(self)
+
+    @cached_property
+    def firmness(self) -> Array:
+        """For each term, about the curvature that a direction needs to overcome the penalty."""
+        lasso = 0.0 if self.lasso is None else self.lasso[0] ** 2 / max(self.null_value(), 1e-300)
+        firmness: Array = self.ridge.min(axis=0) + lasso
+        return firmness
 
     def widen(self, theta: Array) -> Array:
         """Coefficients for all of a block's terms."""
@@ -318,6 +325,8 @@ class Objective:
             centre[:, 0] = 0.0
             squares = np.maximum(squares - centre * sums, 1e-12 * squares)
         diagonal = squares + self.ridge if self.metric is None else self.metric * total
+        if self.lasso is not None:
+            np.maximum(diagonal, LEAST_BEND * self.firmness, out=diagonal)
         diagonal[diagonal <= 0] = np.inf
         return DiagonalCurvature(diagonal, centre)
 

@@ -1,9 +1,13 @@
 """The L1 penalty with too many terms in use for a Hessian: L-BFGS within one orthant at a time."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.curvature import DIAGONAL_LIFE, DiagonalCurvature, Grade
+from leastwise.solvers.linesearch import UNBENT, up_to_the_wall
 from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant_step import History, excess_slope, orthant_step
 from leastwise.solvers.patience import WARY_MARGIN, Patience
@@ -13,6 +17,14 @@ from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.stiffness import StiffBlock
 
 TOLERANCE = 1e-8
+# A term that only an outlier on the wrong side holds has next to no curvature, and so a vast step.
+LENGTHS = [*0.5 ** np.arange(8), *0.1 ** np.arange(3, 31)]
+
+
+class _Trial(NamedTuple):
+    point: Point
+    value: float
+    at_wall: bool = False
 
 
 def solve_orthant(objective: Objective, control: Control, point: Point, steps: int) -> Solution:
@@ -53,10 +65,12 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         if found is None:
             history, formed_at = [], np.inf
             continue
-        trial, value = found
+        trial, value, at_wall = found
         changes = trial.theta - point.theta, trial.gradient - point.gradient
         history, point, steps = [*history[-9:], changes], trial, steps + 1
         values.append(value)
+        if at_wall:
+            history, formed_at = [], np.inf
         if control.stops_at(point.theta, value / objective.total):
             return Solution(point.theta, value, Stop.REQUESTED, steps)
     return Solution(point.theta, value, Stop.STEP_LIMIT, steps)
@@ -81,24 +95,34 @@ def _search(
     step: Array,
     excess: Array,
     stiff: StiffBlock | None,
-) -> tuple[Point, float] | None:
-    """A lower point along the step, with its value. A coefficient stops at zero, unless stiff."""
+) -> _Trial | None:
+    """A lower point along the step. A coefficient stops at zero, unless stiff."""
     lasso = objective.lasso
     assert lasso is not None
     signs = np.sign(np.where(point.theta == 0, -excess, point.theta)) * (lasso > 0)
     blur = 1e-12
     if stiff is not None:
         signs[:, stiff.positions], blur = 0.0, max(blur, stiff.noise**0.5)
-    for length in 0.5 ** np.arange(30):
+
+    def look(length: float) -> tuple[_Trial, float]:
         there = point.theta + length * step
-        there[there * signs < 0] = 0.0
-        trial, moved = objective.at(there), there - point.theta
-        trial_value = trial.value + float(np.vdot(lasso, np.abs(there)))
+        stopped = there * signs < 0
+        there[stopped] = 0.0
+        trial, heading = objective.at(there), np.where(stopped, 0.0, step)
+        slope = np.vdot(trial.gradient + lasso * np.sign(there), heading)
+        return _Trial(trial, trial.value + float(np.vdot(lasso, np.abs(there)))), float(slope)
+
+    for too_long, length in pairwise([1.0, *LENGTHS]):
+        trial, slope = look(length)
+        moved = trial.point.theta - point.theta
         promised = _slope_along(moved, point, lasso, excess, stiff)
-        if trial_value < value + 1e-4 * min(promised, 0.0):
-            return trial, trial_value
+        if trial.value < value + 1e-4 * min(promised, 0.0):
+            if length == 1 or objective.quadratic or slope >= UNBENT * promised / length:
+                return trial
+            nearer = up_to_the_wall(length, too_long, slope, trial, look)
+            return nearer._replace(at_wall=True) if nearer.value <= trial.value else trial
         # Where the gain is lost in rounding, a slope that still falls shows it.
-        unclear = trial_value <= value * (1 + blur)
-        if unclear and promised + np.vdot(trial.gradient - point.gradient, moved) < 0:
-            return trial, trial_value
+        unclear = trial.value <= value * (1 + blur)
+        if unclear and promised + np.vdot(trial.point.gradient - point.gradient, moved) < 0:
+            return trial
     return None

@@ -97,7 +97,7 @@ class Search:
                 )
             if objective.quadratic and curvature.grade is Grade.EXACT:
                 grade = None
-            reached = line_search(objective, point, step, grade)
+            reached = line_search(objective, point, step, grade, curvature.grade)
             if reached is None and tol:
                 if self._recover(point, curvature, secants):
                     continue

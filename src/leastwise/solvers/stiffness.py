@@ -28,22 +28,30 @@ OVER_PENALTY, OVER_TYPICAL = 1e6, 1e4
 FIRST_INFLATION, NEXT_INFLATION = 1e4, 1e2
 # A direction with under this share of its terms' curvature is mostly rounding.
 DAMPING = 1e-22
+# A term whose rows have lost all curvature gets this share of its firmness, so that it still moves.
+LEAST_BEND = 1e-8
+
+
+def _weights(objective: "Objective") -> Array:
+    """Each term's squares for its penalty, where the typical term's are 1 and the intercept's 0."""
+    terms, firmness = objective.terms, objective.firmness
+    weights = objective.data.moments.squares[terms] * (terms > 0) / np.where(firmness, firmness, 1)
+    relative: Array = weights / np.median(weights[weights > 0])
+    return relative
 
 
 def heavy_positions(objective: "Objective") -> Array:
     """The terms that could hide something worth their penalty, with the intercept."""
     data, terms = objective.data, objective.terms
-    squares, firmness = data.moments.squares[terms], objective.ridge.min(axis=0)
-    if objective.lasso is not None:
-        firmness = firmness + objective.lasso[0] ** 2 / max(objective.null_value(), 1e-300)
+    squares, firmness = data.moments.squares[terms], objective.firmness
     # Indicators of levels are either exactly collinear, or far from it.
     numbers = (terms > 0) & (terms <= (data.layout.dense if data.layout.sizes else np.inf))
     heavy = np.flatnonzero(numbers & (squares > OVER_PENALTY * firmness))
     outputs = objective.loss.outputs if objective.loss.coupled else 1
     most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, data.moments.rows // 2)
     if len(heavy) > most or (len(heavy) and len(terms) > MAX_STIFF_TERMS):
-        weight = squares / np.where(firmness > 0, firmness, 1.0)
-        heavy = heavy[weight[heavy] > OVER_TYPICAL * np.median(weight[(squares > 0) & (terms > 0)])]
+        weight = _weights(objective)
+        heavy = heavy[weight[heavy] > OVER_TYPICAL]
         heavy = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
     return np.insert(heavy, 0, 0) if objective.has_intercept else heavy
 
@@ -101,7 +109,11 @@ class Stiffness:
         data, terms = objective.data, objective.terms[heavy]
         if (key := terms.tobytes()) not in data.nearly_collinear:
             data.nearly_collinear[key] = _nearly_collinear(data, terms)
-        if not (stiff := data.nearly_collinear[key]).any():
+        stiff = data.nearly_collinear[key]
+        if objective.loss.coupled:
+            # An outlier between two classes ties their coefficients as it would tie two terms.
+            stiff = stiff | (_weights(objective)[heavy] > OVER_TYPICAL**2)
+        if not stiff.any():
             return None
         positions = heavy[stiff | (terms == 0)]
         terms = objective.terms[positions]
@@ -112,7 +124,8 @@ class Stiffness:
         """Their curvature at `theta`, where the Hessian's diagonal is `squares`."""
         positions, whitener = self.positions, self.whitening.whitener
         squares = squares[:, positions]
-        hessians = objective.whitened_hessians(theta, positions, whitener, DAMPING * squares)
+        damping = DAMPING * squares + LEAST_BEND * objective.firmness[positions]
+        hessians = objective.whitened_hessians(theta, positions, whitener, damping)
         factors = [Factor.of(hessian, damping=1e-13) for hessian in hessians]
         curvature = FullCurvature(factors, theta, whitener=whitener)
         roots = [
