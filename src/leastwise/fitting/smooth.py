@@ -38,7 +38,7 @@ def fit_ridge(fitter: "Fitter", terms: Array, l2: float, watcher: Watcher | None
     ridge = objective.ridge[0]
     negligible = ridge < 1e-22 * problem.data.moments.squares[terms]
     unheld = terms[negligible]
-    if not unheld.any() or len(unheld) > MAX_HESSIAN_SIDE:
+    if not unheld.any() or problem.data.layout.width > MAX_HESSIAN_SIDE:
         return fit_smooth(fitter, objective, watcher)
     # A penalty that is lost in rounding cannot share an effect among collinear terms.
     found = triangle_among(problem.data, unheld, ridge[negligible], 30 * problem.blur(unheld))

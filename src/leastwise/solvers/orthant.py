@@ -14,7 +14,7 @@ from leastwise.solvers.patience import WARY_MARGIN, Patience
 from leastwise.solvers.position import Point
 from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Control, Solution, Stop
-from leastwise.solvers.stiffness import StiffBlock
+from leastwise.solvers.stiffness import StiffBlock, hides_slopes
 
 TOLERANCE = 1e-8
 # A term that only an outlier on the wrong side holds has next to no curvature, and so a vast step.
@@ -47,20 +47,21 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         gap = -0.5 * _slope_along(step, point, lasso, excess, stiff)
         floor = objective.floor + (min(stiff.noise, tol) * value if stiff else 0.0)
         # The estimate is no bound, so it must be far under the need, and progress must have ended.
-        ended = values[-min(len(values), 6)] - value <= 0.1 * tol * value or gap <= floor
+        ended = values[-min(len(values), 6)] - value <= 0.1 * tol * value or gap <= objective.floor
         wary = patience.lasts(steps, value, tol * value) and ended
         margin = WARY_MARGIN if wary and (np.abs(excess) > lasso)[lasso > 0].any() else 0.01
         settled = bool(tol) and ended and gap <= margin * tol * value + floor
+        settled = settled and _most_at_stake(point, lasso, excess, stiff) <= tol * value + floor
         # Only curvature from this very point shows whether an outlier holds the step back.
         trusted = (fresh and not history) or (settled and objective.quadratic and not stiff)
-        if settled and trusted and felt_reach(objective, point.theta, step) < UNFINISHED:
-            return Solution(point.theta, value, Stop.CONVERGED, steps)
+        done = settled and trusted and felt_reach(objective, point.theta, step) < UNFINISHED
         found = None
-        if trusted or not settled:
+        if not done and (trusted or not settled):
             found = _search(objective, point, value, step, excess, stiff)
         if found is None and trusted:
             near = gap <= tol * value + objective.floor
-            done = near and felt_reach(objective, point.theta, step) < UNFINISHED
+            done = done or (near and felt_reach(objective, point.theta, step) < UNFINISHED)
+            done = done and not hides_slopes(objective, excess, value)
             return Solution(point.theta, value, Stop.CONVERGED if done else Stop.STALLED, steps)
         if found is None:
             history, formed_at = [], np.inf
@@ -74,6 +75,17 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         if control.stops_at(point.theta, value / objective.total):
             return Solution(point.theta, value, Stop.REQUESTED, steps)
     return Solution(point.theta, value, Stop.STEP_LIMIT, steps)
+
+
+def _most_at_stake(point: Point, lasso: Array, excess: Array, stiff: StiffBlock | None) -> float:
+    """What one coefficient could gain on its way to zero, if other terms can take its place.
+
+    Along such a flat direction the estimate, which assumes curvature, falls far short.
+    """
+    stakes = excess * point.theta * (lasso > 0)
+    if stiff is not None:
+        stakes[:, stiff.positions] = 0.0
+    return float(stakes.max())
 
 
 def _slope_along(

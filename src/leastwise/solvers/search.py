@@ -101,7 +101,7 @@ class Search:
             if reached is None and tol:
                 if self._recover(point, curvature, secants):
                     continue
-                stop = Stop.CONVERGED if gap <= allowed else Stop.STALLED
+                stop = stopping.on_estimate(point, curvature) if gap <= allowed else Stop.STALLED
                 return Solution(point.theta, point.value, stop, steps, curvature)
             reached = reached or replace(point)
             if not steering.always:

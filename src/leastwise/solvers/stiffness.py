@@ -56,6 +56,16 @@ def heavy_positions(objective: "Objective") -> Array:
     return np.insert(heavy, 0, 0) if objective.has_intercept else heavy
 
 
+def hides_slopes(objective: "Objective", slopes: Array, value: float) -> bool:
+    """Whether terms that drown their penalty, but were too many to examine, still pull at it."""
+    firmness = objective.firmness
+    drowning = objective.data.moments.squares[objective.terms] * EPSILON / 100 > firmness
+    if not (drowning := drowning & (firmness > 0)).any():
+        return False
+    drowning[heavy_positions(objective)] = False
+    return bool((np.square(slopes) > 1e-6 * value * firmness)[:, drowning].any())
+
+
 def _nearly_collinear(data: Data, terms: Array) -> Array:
     """For each term, whether others explain it nearly. Exact copies count with their originals."""
     norms = np.sqrt(data.moments.squares[terms])

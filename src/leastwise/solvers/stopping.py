@@ -11,6 +11,7 @@ from leastwise.solvers.proof import is_fresh, penalty_bound, shrinkage, stale_bo
 from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Stop
 from leastwise.solvers.steering import Progress, Steering
+from leastwise.solvers.stiffness import hides_slopes
 
 # A last Newton step of this size leaves an error of about its square.
 LAST_STEP = 1e-5
@@ -93,7 +94,16 @@ class Stopping:
         if not fresh:
             self.steering.reform(point, Grade.DIAGONAL)
             return None
-        return Stop.CONVERGED if felt_reach(objective, point.theta, step) < UNFINISHED else None
+        if felt_reach(objective, point.theta, step) >= UNFINISHED:
+            return None
+        return self.on_estimate(point, curvature)
+
+    def on_estimate(self, point: Point, curvature: Curvature) -> Stop:
+        """How a search ends whose gap seems small, but has no bound."""
+        hidden = isinstance(curvature, DiagonalCurvature) and hides_slopes(
+            self.objective, curvature.centred(point.gradient), point.value
+        )
+        return Stop.STALLED if hidden else Stop.CONVERGED
 
     def _stagnant(self, point: Point, step: Array) -> Stop | None:
         """Newton has stopped gaining: either on rounding, or on rows that it can push for ever."""
