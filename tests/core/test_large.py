@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import svds
+from sklearn.linear_model import Lasso
 from support import (
     KINDS,
     Objective,
@@ -168,6 +169,18 @@ def test_l1_on_many_sparse_terms(kind, by_orthants, monkeypatch):
     assert model.converged_
     assert 20 < np.count_nonzero(model.coef_) < model.coef_.size / 2
     assert Objective(kind, X, y, l1=2).violation(theta(model)) < (1e-3 if by_orthants else 1e-6)
+
+
+def test_l1_without_a_hessian_is_within_tolerance_though_terms_can_replace_each_other():
+    X, y = words("linear", 1000, 8000)
+    found = LinearRegression(l1=0.5).fit(X, y)
+    best = Lasso(0.5 / len(y), tol=1e-10, max_iter=10**6).fit(sparse.csc_matrix(X.toarray()), y)
+    costs = [
+        0.5 * np.square(model.predict(X) - y).sum() + 0.5 * np.abs(model.coef_).sum()
+        for model in (found, best)
+    ]
+    assert found.converged_
+    assert costs[0] == pytest.approx(costs[1], 1e-8)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(50, 800), (2500, 4000)])

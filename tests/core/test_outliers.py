@@ -68,16 +68,81 @@ def test_descent_that_an_outlier_holds_back_says_so(solver, steps):
         assert not estimator("binary", solver=solver, max_iter=steps).fit(X, y).converged_
 
 
+def cost(kind, X, y, **settings):
+    model = estimator(kind, standardize=False, **settings).fit(X, y)
+    assert model.converged_
+    return model.history_["cost"][-1]
+
+
+def beside(columns, X):
+    columns = np.column_stack(columns)
+    return sparse.hstack([columns, X], format="csr") if sparse.issparse(X) else np.c_[columns, X]
+
+
+def graded(kind, rng, scores):
+    noisy = scores + rng.logistic(size=len(scores))
+    return noisy if kind == "linear" else np.digitize(noisy, [0] if kind == "binary" else [-1, 1])
+
+
+@pytest.mark.parametrize("size", [1e6, 1e9])
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
-@pytest.mark.parametrize("kind", ["linear", "binary"])
-def test_the_time_between_two_huge_columns_is_found_without_a_hessian(kind, penalty):
-    rng = np.random.default_rng(0)
-    X = words(kind, 2000, 13_000)[0]
-    start, length = rng.normal(size=(2, 2000))
-    y = length + rng.normal(size=2000) if kind == "linear" else coin(rng, 2 * length)
+@pytest.mark.parametrize("kind", ["linear", "binary", "softmax"])
+@pytest.mark.parametrize("shape", ["small", "tall", "sparse"])
+def test_the_time_between_two_huge_columns_is_found(shape, kind, penalty, size):
+    rng, X = np.random.default_rng(0), SHAPES[shape](kind)[0]
+    start, length = rng.normal(size=(2, X.shape[0]))
+    y, start = graded(kind, rng, start + 2 * length), size * (start + 5)
+    end = start + length
+    # The length takes opposite coefficients on both, and the start next to none.
+    share = 2 if penalty == "l1" else 2**0.5
+    plain = beside([start / size * 1e7 - 5e7, (end - start) / share], X)
+    found = cost(kind, beside([start, end], X), y, **{penalty: 1})
+    assert found == pytest.approx(cost(kind, plain, y, **{penalty: 1}), 1e-7)
 
-    def cost(*columns):
-        terms = sparse.hstack([1e4 * np.column_stack(columns), X], format="csr")
-        return estimator(kind, **{penalty: 1}).fit(terms, y).history_["cost"][-1]
 
-    assert cost(1e7 * start, 1e7 * start + length) == pytest.approx(cost(start, length), 1e-6)
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+@pytest.mark.parametrize("kind", ["linear", "binary", "softmax"])
+@pytest.mark.parametrize("shape", ["small", "sparse"])
+def test_a_huge_code_for_missing_does_not_tie_its_columns(shape, kind, penalty):
+    rng, X = np.random.default_rng(0), SHAPES[shape](kind)[0]
+    values, gone = rng.normal(size=(3, X.shape[0])), rng.random(X.shape[0]) < 0.05
+    y = graded(kind, rng, values[0] - values[1])
+    # Past a few thousand, the code's size changes next to nothing.
+    usual, huge = (
+        cost(kind, beside(np.where(gone, code, values), X), y, **{penalty: 1})
+        for code in (1e5, 1e10)
+    )
+    assert huge == pytest.approx(usual, 1e-5)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+@pytest.mark.parametrize("kind", ["linear", "binary", "ovr", "softmax"])
+@pytest.mark.parametrize("shape", ["small", "sparse"])
+def test_a_huge_row_that_goes_against_the_rest_only_pins_its_own_score(shape, kind, penalty):
+    X, y = SHAPES[shape](kind)
+    row = sparse.csr_array(X)[[0]]
+    if kind != "linear":
+        predicted = (
+            estimator(kind, standardize=False, **{penalty: 1}).fit(X, y).predict(X[:1] * 1e6)
+        )
+    target = np.r_[y, 0.0 if kind == "linear" else (predicted[0] + 1) % (y.max() + 1)]
+
+    def with_row(size):
+        more = sparse.vstack([X, size * row], format="csr")
+        return cost(kind, more if shape == "sparse" else more.toarray(), target, **{penalty: 1})
+
+    assert with_row(1e9) == pytest.approx(with_row(1e6), 1e-5)
+
+
+def test_a_huge_row_in_too_many_terms_to_examine_says_so():
+    X, y = matrix("linear", 100, 1000)
+    X[0] *= 1e11
+    with pytest.warns(FitWarning, match="could be confirmed"):
+        assert not LinearRegression(l2=1, standardize=False).fit(X, y).converged_
+
+
+def test_a_negligible_penalty_drops_no_term_that_it_holds():
+    X, y = matrix("linear", 20, 150)
+    X[:, :2] = 1e12 * (X[:, :1] + 20) + [0, 30] * X[:, 1:2]
+    model = LinearRegression(l2=0.01, standardize=False).fit(X, y)
+    assert model.coef_.all()

@@ -4,7 +4,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.active_set import Parabola, minimize
-from leastwise.solvers.cholesky import Factor
+from leastwise.solvers.doubt import Doubt
 from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant import solve_orthant
 from leastwise.solvers.orthant_step import excess_slope
@@ -12,16 +12,29 @@ from leastwise.solvers.position import Point
 from leastwise.solvers.reach import UNFINISHED, felt_reach
 from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.steering import Steering
-from leastwise.solvers.stiffness import heavy_positions
-from leastwise.solvers.triangle import square
 
 TOLERANCE = 1e-10
 # A larger working set makes its Hessian dearer than going without one.
 MAX_WORKING_SET = 3000
 MAX_SPARSE_WORKING_SET = 300
+# A Gram matrix spares all passes, so it gets this many steps to do without a lost direction.
+MAX_DOUBTFUL_STEPS = 12
 
 
 def solve_lasso(objective: Objective, control: Control, warm: Solution | None = None) -> Solution:
+    doubt = Doubt(objective)
+    solution = _proximal_newton(objective, control, warm, doubt)
+    if not doubt.raised or solution.stop is Stop.REQUESTED:
+        return solution
+    point = objective.at(solution.theta)
+    if (solution.stop is Stop.CONVERGED and doubt.is_dispelled(point)) or not doubt.is_founded:
+        return solution
+    return solve_orthant(objective, control, point, solution.steps)
+
+
+def _proximal_newton(
+    objective: Objective, control: Control, warm: Solution | None, doubt: Doubt
+) -> Solution:
     """Stops when no zero wants to move and the Newton step on the rest gains nothing."""
     lasso = objective.lasso
     assert lasso is not None
@@ -29,7 +42,7 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     point = objective.at(objective.null_theta() if warm is None else warm.theta)
     value = point.value + float(np.vdot(lasso, np.abs(point.theta)))
     if warm is not None and not objective.is_fair_start(value):
-        return solve_lasso(objective, control)
+        return _proximal_newton(objective, control, None, doubt)
     layout = objective.data.layout
     unpenalized = (objective.total * value) ** 0.5  # The scale of the intercept's slope.
     limit = MAX_WORKING_SET
@@ -40,7 +53,6 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
     else:
         Steering(objective, exact=False).sample()
     working, hessians, previous_gap, reusable = np.empty(0, np.intp), [], np.inf, False
-    heavy = heavy_positions(objective)
     for steps in range(max_iter):
         excess = np.abs(excess_slope(point.theta, point.gradient, lasso))
         if steps and tol and (excess <= 1e-11 * np.where(lasso > 0, lasso, unpenalized)).all():
@@ -52,11 +64,13 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         # Of the terms that want to move, perhaps a quarter will end up in use.
         likely = 0 if limit == MAX_WORKING_SET else int(np.count_nonzero(excess)) // 4
         if max(likely, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
+            doubt.raised = False
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
             working, hessians = wanted, objective.hessians_among(point.theta, wanted)
-            if _loses_digits(hessians, working, heavy) and objective.stiffness is not None:
-                return solve_orthant(objective, control, point, steps)
+            doubt.consider(hessians, working)
+        if steps >= MAX_DOUBTFUL_STEPS * isinstance(objective, GramObjective) and doubt.is_founded:
+            return Solution(point.theta, value, Stop.STALLED, steps)
         target = point.theta.copy()
         parts = [
             part[:, working].reshape(len(hessians), -1) for part in (point.gradient, target, lasso)
@@ -97,18 +111,6 @@ def solve_lasso(objective: Objective, control: Control, warm: Solution | None = 
         if control.stops_at(point.theta, value / objective.total):
             return Solution(point.theta, value, Stop.REQUESTED, steps + 1)
     return Solution(point.theta, value, Stop.STEP_LIMIT, max_iter)
-
-
-def _loses_digits(hessians: list[Array], working: Array, heavy: Array) -> bool:
-    """Whether the heavy terms in the working set are nearly collinear, for any output."""
-    if len(heavy) < 2:
-        return False
-    own = np.flatnonzero(np.isin(working, heavy))
-    return any(
-        Factor.of(square(hessian, own + start), damping=1e-13).condition > 1e7
-        for hessian in hessians
-        for start in range(0, len(hessian), len(working))
-    )
 
 
 def _working_set(objective: Objective, point: Point, urge: Array) -> tuple[Array, bool]:

@@ -1,13 +1,12 @@
 """The one objective: a weighted loss over the rows, plus a penalty on each coefficient."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Array
+from leastwise.arrays import EPSILON, Array
 from leastwise.caching import cached_property
 from leastwise.design.block import Block, block_rows
 from leastwise.losses import Loss, Squared, weighted_sum
@@ -16,16 +15,16 @@ from leastwise.solvers.costs import Costs
 from leastwise.solvers.curvature import (
     ROUGH_CONDITION,
     Curvature,
-    DiagonalCurvature,
     FullCurvature,
     Grade,
-    SharedCurvature,
 )
 from leastwise.solvers.data import Data
+from leastwise.solvers.hessians import diagonal_from, hessians_from, shared_from
 from leastwise.solvers.passes import loss_and_gradient, second_order
 from leastwise.solvers.position import Point
-from leastwise.solvers.stiffness import LEAST_BEND, Stiffness
-from leastwise.solvers.triangle import Whitening, square
+from leastwise.solvers.stiffness import GRAM_CONDITION, Stiffness
+from leastwise.solvers.triangle import square
+from leastwise.solvers.whitening import Whitening
 from leastwise.sources import Source
 
 # Hessians up to this size are kept, for the next penalty on a path.
@@ -65,7 +64,8 @@ class Objective:
         return self.lasso is not None or bool(self.ridge.any())
 
     @cached_property
-    def _index(self) -> Array | slice:
+    def index(self) -> Array | slice:
+        """Picks the fitted terms from all of a block's."""
         terms, width = self.terms, self.data.layout.width
         return slice(None) if len(terms) == width and (terms == np.arange(width)).all() else terms
 
@@ -99,6 +99,10 @@ class Objective:
     def stiffness(self) -> Stiffness | None:
         return Stiffness.of(self)
 
+    @property
+    def is_too_stiff_for_gram(self) -> bool:
+        return self.stiffness is not None and self.stiffness.whitening.condition > GRAM_CONDITION
+
     @cached_property
     def firmness(self) -> Array:
         """For each term, about the curvature that a direction needs to overcome the penalty."""
@@ -108,7 +112,7 @@ class Objective:
 
     def widen(self, theta: Array) -> Array:
         """Coefficients for all of a block's terms."""
-        if isinstance(self._index, slice):
+        if isinstance(self.index, slice):
             return theta
         coef = np.zeros((len(theta), self.data.layout.width))
         coef[:, self.terms] = theta
@@ -140,6 +144,11 @@ class Objective:
         """The largest change that a step makes to a standardized coefficient."""
         return float(np.maximum.reduce(np.abs(step * self.spread), axis=None, initial=0.0))
 
+    def score_rounding(self, theta: Array) -> Array:
+        """For each output, the norm over the rows of the rounding in its scores."""
+        rounding: Array = EPSILON * np.abs(theta) @ np.sqrt(self.data.moments.squares[self.terms])
+        return rounding
+
     def penalty(self, theta: Array) -> float:
         smooth = 0.5 * float(np.vdot(self.ridge * theta, theta))
         return smooth if self.lasso is None else smooth + float(np.vdot(self.lasso, np.abs(theta)))
@@ -155,7 +164,7 @@ class Objective:
             scores = np.repeat(self.widen(theta)[:, :1], len(class_sums), axis=1)
             losses, slopes = self.loss.pointwise(scores, np.arange(len(class_sums)))
             value = weighted_sum(losses, self.class_totals)
-            gradient = (slopes @ class_sums)[:, self._index]
+            gradient = (slopes @ class_sums)[:, self.index]
         else:
             value, gradient, second = self._pass(self.data.source, theta, fused)
         if flat:
@@ -213,7 +222,7 @@ class Objective:
             return value, gradient, second
 
         value, gradient, second = source.run(statistic)
-        return value, gradient[:, self._index], second
+        return value, gradient[:, self.index], second
 
     def curvature(self, theta: Array, grade: Grade, second: Any = None) -> Curvature:
         """Curvature of this grade, or a finer one where rounding would spoil it."""
@@ -222,20 +231,22 @@ class Objective:
             second = self._pass(data.source, theta, grade)[2]
         if grade is Grade.DIAGONAL:
             sums, squares = (np.array(part) for part in zip(*second, strict=True))
-            diagonal = self._diagonal(sums, squares)
+            diagonal = diagonal_from(self, sums, squares)
             if self.stiffness is not None:
-                diagonal.stiff = self.stiffness.block(self, theta, squares[:, self._index])
+                diagonal.stiff = self.stiffness.block(self, theta, squares[:, self.index])
             return diagonal
         if grade is Grade.SHARED:
-            return self._shared(second[0] / second[0].trace(), data.layout.gram(second[1]) * scale)
+            return shared_from(
+                self, second[0] / second[0].trace(), data.layout.gram(second[1]) * scale
+            )
         whitener = self.whitener if grade is Grade.EXACT else None
         if whitener is None:
             grams = [data.layout.gram(pieces) for pieces in second]
-            if not isinstance(self._index, slice):
+            if not isinstance(self.index, slice):
                 grams = [square(gram, self.terms) for gram in grams]
         else:
             grams = [pieces[2] for pieces in second]
-        matrices = self._hessians(grams, self.ridge, scale, whitener)
+        matrices = hessians_from(self, grams, self.ridge, scale, whitener)
         full = FullCurvature([Factor.of(matrix) for matrix in matrices], theta, grade, whitener)
         if whitener is None and not self.loss.coupled and len(self.terms) <= MAX_REUSED_TERMS:
             full.reusable = (matrices, self.ridge)
@@ -265,7 +276,7 @@ class Objective:
         data, scale = self.sample or (self.data, 1.0)
         second = self._pass(data.source, theta, Grade.EXACT, only)[2]
         grams = [square(layout.gram(pieces), terms) for pieces in second]
-        return self._hessians(grams, self.ridge[:, positions], scale, None)
+        return hessians_from(self, grams, self.ridge[:, positions], scale, None)
 
     def whitened_hessians(
         self, theta: Array, positions: Array, whitener: Array, damping: Array
@@ -275,60 +286,7 @@ class Objective:
         whitening = whitener.T if terms[0] == 0 else np.insert(whitener.T, 0, 0.0, axis=1)
         second = self._pass(self.data.source, theta, Grade.EXACT, terms[terms > 0], whitening)[2]
         ridge = self.ridge[:, positions] + damping
-        return self._hessians([pieces[2] for pieces in second], ridge, 1.0, whitener)
-
-    def _hessians(
-        self, grams: list[Array], ridge: Array, scale: float, whitener: Array | None
-    ) -> list[Array]:
-        outputs, side = ridge.shape
-        if scale != 1.0:
-            grams = [gram * scale for gram in grams]
-        if self.loss.coupled:
-            pairs = list(zip(combinations(range(outputs), 2), grams, strict=True))
-            # Each class's own curvature is the sum of its couplings with the others.
-            grams = [
-                np.sum([gram for pair, gram in pairs if k in pair], axis=0) for k in range(outputs)
-            ]
-        for own, penalty in zip(grams, ridge, strict=True):
-            if whitener is None:
-                own.flat[:: side + 1] += penalty
-            else:
-                own += (whitener.T * penalty) @ whitener
-        if not self.loss.coupled:
-            return grams
-        hessian = np.empty((outputs, side, outputs, side))
-        for k in range(outputs):
-            hessian[k, :, k] = grams[k]
-        for (j, k), gram in pairs:
-            hessian[j, :, k] = hessian[k, :, j] = -gram
-        # Adding one number to every class changes nothing. Curvature along that direction makes
-        # the matrix definite and leaves steps alone; under L1 only the intercept is that free.
-        free = np.arange(side if self.lasso is None else int(self.has_intercept))
-        level = sum(gram.diagonal()[free] for gram in grams) / outputs**2
-        hessian[:, free, :, free] += np.reshape(level, (-1, 1, 1))
-        return [hessian.reshape(outputs * side, -1)]
-
-    def _shared(self, classes: Array, gram: Array) -> SharedCurvature:
-        shares = classes.diagonal()[:, None]
-        plain = self._diagonal(shares * gram[0], shares * gram.diagonal())
-        sizes, axes = np.linalg.eigh(classes)
-        gram, ridge = square(gram, self.terms), np.diag(self.ridge[0])
-        # The least eigenvalue is that of adding one number to every class.
-        factors = [Factor.of(size * gram + ridge, damping=1e-12) for size in sizes[1:]]
-        return SharedCurvature(plain.diagonal, plain.centre, axes=axes.T[1:], factors=factors)
-
-    def _diagonal(self, sums: Array, squares: Array) -> DiagonalCurvature:
-        total, centre = np.maximum(sums[:, :1], 1e-300), None
-        sums, squares = sums[:, self._index], squares[:, self._index]
-        if self.has_intercept and self.lasso is None:
-            centre = sums / total
-            centre[:, 0] = 0.0
-            squares = np.maximum(squares - centre * sums, 1e-12 * squares)
-        diagonal = squares + self.ridge if self.metric is None else self.metric * total
-        if self.lasso is not None:
-            np.maximum(diagonal, LEAST_BEND * self.firmness, out=diagonal)
-        diagonal[diagonal <= 0] = np.inf
-        return DiagonalCurvature(diagonal, centre)
+        return hessians_from(self, [pieces[2] for pieces in second], ridge, 1.0, whitener)
 
 
 class GramObjective(Objective):
@@ -341,11 +299,11 @@ class GramObjective(Objective):
         coef[0] -= self.data.y_origin
         slope, pull = gram.xx @ coef - gram.xy, self.ridge * theta
         value = max(gram.yy + float(coef @ (slope - gram.xy)), 0.0) + float(np.vdot(pull, theta))
-        return Point(theta, 0.5 * value, slope[self._index] + pull)
+        return Point(theta, 0.5 * value, slope[self.index] + pull)
 
     def on_rows(self) -> Objective:
         return Objective(self.data, self.loss, self.terms, self.ridge, self.lasso)
 
     def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
         gram = square(self.data.gram.xx, self.terms[positions])
-        return self._hessians([gram], self.ridge[:, positions], 1.0, None)
+        return hessians_from(self, [gram], self.ridge[:, positions], 1.0, None)

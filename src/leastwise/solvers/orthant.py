@@ -51,7 +51,7 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         wary = patience.lasts(steps, value, tol * value) and ended
         margin = WARY_MARGIN if wary and (np.abs(excess) > lasso)[lasso > 0].any() else 0.01
         settled = bool(tol) and ended and gap <= margin * tol * value + floor
-        settled = settled and _most_at_stake(point, lasso, excess, stiff) <= tol * value + floor
+        settled = settled and _most_at_stake(objective, point.theta, excess) <= tol * value + floor
         # Only curvature from this very point shows whether an outlier holds the step back.
         trusted = (fresh and not history) or (settled and objective.quadratic and not stiff)
         done = settled and trusted and felt_reach(objective, point.theta, step) < UNFINISHED
@@ -77,15 +77,16 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
     return Solution(point.theta, value, Stop.STEP_LIMIT, steps)
 
 
-def _most_at_stake(point: Point, lasso: Array, excess: Array, stiff: StiffBlock | None) -> float:
+def _most_at_stake(objective: Objective, theta: Array, excess: Array) -> float:
     """What one coefficient could gain on its way to zero, if other terms can take its place.
 
     Along such a flat direction the estimate, which assumes curvature, falls far short.
     """
-    stakes = excess * point.theta * (lasso > 0)
-    if stiff is not None:
-        stakes[:, stiff.positions] = 0.0
-    return float(stakes.max())
+    stakes, rounding = excess * theta * (objective.terms > 0), 0.0
+    if objective.stiffness is not None:
+        stakes[:, objective.stiffness.positions] = 0.0
+        rounding = objective.score_rounding(theta).sum()
+    return float(stakes.max() - rounding)
 
 
 def _slope_along(

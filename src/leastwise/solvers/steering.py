@@ -82,17 +82,13 @@ class Steering:
             costs.loss.coupled
             and (self.price(grade) > 15 or not costs.hessian_fits)
             and self.objective.ridge.any()
-            and not self._too_stiff_to_share()
+            and not self.objective.is_too_stiff_for_gram
         ):
             grade = Grade.SHARED
             fits = costs.loss.outputs * costs.terms**2 <= MAX_HESSIAN_SIDE**2
         else:
             fits = costs.hessian_fits
         return grade if fits and (self.exact or self.price(grade) < affordable) else Grade.DIAGONAL
-
-    def _too_stiff_to_share(self) -> bool:
-        stiffness = self.objective.stiffness
-        return stiffness is not None and stiffness.whitening.condition > 1e10
 
     def next_grade(self, progress: Progress, age: int, drifted: bool) -> Grade | None:
         """What to form with the next gradient, `age` steps after the last curvature.

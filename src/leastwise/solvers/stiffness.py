@@ -16,7 +16,8 @@ from leastwise.solvers.active_set import StiffParabola
 from leastwise.solvers.cholesky import Factor
 from leastwise.solvers.curvature import FullCurvature
 from leastwise.solvers.data import Data
-from leastwise.solvers.triangle import Whitening, triangle_among
+from leastwise.solvers.triangle import triangle_among
+from leastwise.solvers.whitening import Whitening
 
 if TYPE_CHECKING:
     from leastwise.solvers.objective import Objective
@@ -26,6 +27,8 @@ MAX_STIFF_TERMS = 1000
 OVER_PENALTY, OVER_TYPICAL = 1e6, 1e4
 # Once some term's squares are this many times its residual's on the others, the next are stiff too.
 FIRST_INFLATION, NEXT_INFLATION = 1e4, 1e2
+# Up to this condition number, a Gram matrix serves stiff terms well enough.
+GRAM_CONDITION = 1e10
 # A direction with under this share of its terms' curvature is mostly rounding.
 DAMPING = 1e-22
 # A term whose rows have lost all curvature gets this share of its firmness, so that it still moves.
@@ -40,29 +43,33 @@ def _weights(objective: "Objective") -> Array:
     return relative
 
 
-def heavy_positions(objective: "Objective") -> Array:
-    """The terms that could hide something worth their penalty, with the intercept."""
-    data, terms = objective.data, objective.terms
-    squares, firmness = data.moments.squares[terms], objective.firmness
+def outweighs_penalty(objective: "Objective", times: float) -> Array:
+    """For each term, whether it is a number whose squares are this many times its firmness."""
+    layout, terms = objective.data.layout, objective.terms
+    heavy: Array = objective.data.moments.squares[terms] > times * objective.firmness
     # Indicators of levels are either exactly collinear, or far from it.
-    numbers = (terms > 0) & (terms <= (data.layout.dense if data.layout.sizes else np.inf))
-    heavy = np.flatnonzero(numbers & (squares > OVER_PENALTY * firmness))
+    return heavy & (terms > 0) & (terms <= (layout.dense if layout.sizes else np.inf))
+
+
+def _examined(objective: "Objective") -> Array:
+    """If any term is heavy: the intercept, and all numbers or, of many, the heaviest."""
+    if not len(heavy := np.flatnonzero(outweighs_penalty(objective, OVER_PENALTY))):
+        return heavy
     outputs = objective.loss.outputs if objective.loss.coupled else 1
-    most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, data.moments.rows // 2)
-    if len(heavy) > most or (len(heavy) and len(terms) > MAX_STIFF_TERMS):
+    most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, objective.data.moments.rows // 2)
+    if len(chosen := np.flatnonzero(outweighs_penalty(objective, 0.0))) > most:
         weight = _weights(objective)
         heavy = heavy[weight[heavy] > OVER_TYPICAL]
-        heavy = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
-    return np.insert(heavy, 0, 0) if objective.has_intercept else heavy
+        chosen = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
+    return np.insert(chosen, 0, 0) if objective.has_intercept else chosen
 
 
 def hides_slopes(objective: "Objective", slopes: Array, value: float) -> bool:
     """Whether terms that drown their penalty, but were too many to examine, still pull at it."""
     firmness = objective.firmness
-    drowning = objective.data.moments.squares[objective.terms] * EPSILON / 100 > firmness
-    if not (drowning := drowning & (firmness > 0)).any():
+    if not (drowning := outweighs_penalty(objective, 100 / EPSILON) & (firmness > 0)).any():
         return False
-    drowning[heavy_positions(objective)] = False
+    drowning[_examined(objective)] = False
     return bool((np.square(slopes) > 1e-6 * value * firmness)[:, drowning].any())
 
 
@@ -114,18 +121,18 @@ class Stiffness:
 
     @staticmethod
     def of(objective: "Objective") -> "Stiffness | None":
-        if objective.metric is not None or len(heavy := heavy_positions(objective)) < 2:
+        if objective.metric is not None or len(examined := _examined(objective)) < 2:
             return None
-        data, terms = objective.data, objective.terms[heavy]
+        data, terms = objective.data, objective.terms[examined]
         if (key := terms.tobytes()) not in data.nearly_collinear:
             data.nearly_collinear[key] = _nearly_collinear(data, terms)
         stiff = data.nearly_collinear[key]
         if objective.loss.coupled:
             # An outlier between two classes ties their coefficients as it would tie two terms.
-            stiff = stiff | (_weights(objective)[heavy] > OVER_TYPICAL**2)
+            stiff = stiff | (_weights(objective)[examined] > OVER_TYPICAL**2)
         if not stiff.any():
             return None
-        positions = heavy[stiff | (terms == 0)]
+        positions = examined[stiff | (terms == 0)]
         terms = objective.terms[positions]
         ridge = objective.ridge.mean(axis=0)[positions] + DAMPING * data.moments.squares[terms]
         return Stiffness(positions, Whitening.of(data, terms, ridge))

@@ -1,0 +1,28 @@
+"""An orthonormal basis, on which a Hessian keeps the digits that collinear terms would cost it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.arrays import Array
+from leastwise.solvers.data import Data
+from leastwise.solvers.triangle import triangle_among
+
+
+@dataclass
+class Whitening:
+    """The terms times `whitener` are orthonormal. Its first column alone holds the intercept."""
+
+    whitener: Array
+    inverse: Array
+    # That of the terms themselves.
+    condition: float
+
+    @staticmethod
+    def of(data: Data, terms: Array, ridge: Array) -> "Whitening":
+        # Large terms go first, or their outliers would pass through the others into every row.
+        order = np.argsort(-data.moments.squares[terms] * (terms > 0), kind="stable")
+        factor, back = triangle_among(data, terms[order], ridge[order]).factor, np.argsort(order)
+        return Whitening(
+            factor.inverse_root[back, ::-1], factor.upper[::-1, back], factor.condition
+        )
