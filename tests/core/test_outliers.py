@@ -134,6 +134,24 @@ def test_a_huge_row_that_goes_against_the_rest_only_pins_its_own_score(shape, ki
     assert with_row(1e9) == pytest.approx(with_row(1e6), 1e-5)
 
 
+def test_a_copy_of_a_column_with_an_outlier_only_shares_its_penalty():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(40, 2))
+    y = np.argsort(np.argsort(X.sum(axis=1) + rng.normal(size=40))) * 7 // 40
+    X[0, 0] = 1e13
+    settings = {"l2": 1, "fit_intercept": False}
+    alone = cost("softmax", X * [2**0.5, 1], y, **settings)
+    assert cost("softmax", np.c_[X, X[:, 0]], y, **settings) == pytest.approx(alone, 1e-6)
+
+
+def test_newton_fits_wide_data_with_a_huge_row():
+    rng = np.random.default_rng(45)
+    X, y = rng.normal(size=(20, 60)), rng.normal(size=20)
+    X[0] *= 1e7
+    model = LinearRegression(solver="newton", standardize=False, fit_intercept=False).fit(X, y)
+    assert_close(model.predict(X), y, 1e-6)
+
+
 def test_a_huge_row_in_too_many_terms_to_examine_says_so():
     X, y = matrix("linear", 100, 1000)
     X[0] *= 1e11

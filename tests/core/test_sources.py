@@ -93,7 +93,7 @@ def test_partitions_share_a_task_only_on_one_worker(client):
     assert bundled(2, *dispatcher.placement(partitions[1:3])) == [[[0], [1]]]
 
 
-def test_results_are_let_go_in_time(client, monkeypatch):
+def test_results_are_let_go_once_old_or_large(client, monkeypatch):
     now = 0.0
     monkeypatch.setattr(dispatch, "monotonic", lambda: now)
     dispatcher, early = Dispatcher(), dispatch.task(abs, -1)
@@ -103,6 +103,9 @@ def test_results_are_let_go_in_time(client, monkeypatch):
     now = 2 * dispatch.TIDY_SECONDS
     dispatcher.compute(dispatch.task(abs, -3))
     assert early.key not in client.refcount
+    dispatcher.compute(large := dispatch.task(np.ones, dispatch.TIDY_BYTES))
+    dispatcher.compute(dispatch.task(abs, -4))
+    assert large.key not in client.refcount
 
 
 @pytest.mark.parametrize("as_frame", [False, True])

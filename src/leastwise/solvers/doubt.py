@@ -4,7 +4,7 @@ import numpy as np
 
 from leastwise.arrays import Array
 from leastwise.solvers.cholesky import Factor
-from leastwise.solvers.objective import Objective
+from leastwise.solvers.objective import GramObjective, Objective
 from leastwise.solvers.orthant_step import excess_slope
 from leastwise.solvers.position import Point
 from leastwise.solvers.stiffness import GRAM_CONDITION, outweighs_penalty
@@ -12,6 +12,8 @@ from leastwise.solvers.triangle import square
 
 # Slopes that match their penalties to this share leave nothing to gain in a lost direction.
 MATCH = 1e-4
+# Where steps cost next to nothing, this many may try to do without a lost direction.
+FREE_STEPS = 12
 
 
 class Doubt:
@@ -35,6 +37,10 @@ class Doubt:
     def is_founded(self) -> bool:
         """Exact copies lose nothing. Telling them from near ones takes passes, so ask this last."""
         return self.raised and self.objective.is_too_stiff_for_gram
+
+    def prevails_at(self, steps: int) -> bool:
+        free = isinstance(self.objective, GramObjective) or self.objective.costs.tiny
+        return (steps >= FREE_STEPS or not free) and self.is_founded
 
     def is_dispelled(self, point: Point) -> bool:
         objective, lasso = self.objective, self.objective.lasso

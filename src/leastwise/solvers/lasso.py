@@ -17,8 +17,6 @@ TOLERANCE = 1e-10
 # A larger working set makes its Hessian dearer than going without one.
 MAX_WORKING_SET = 3000
 MAX_SPARSE_WORKING_SET = 300
-# A Gram matrix spares all passes, so it gets this many steps to do without a lost direction.
-MAX_DOUBTFUL_STEPS = 12
 
 
 def solve_lasso(objective: Objective, control: Control, warm: Solution | None = None) -> Solution:
@@ -64,12 +62,12 @@ def _proximal_newton(
         # Of the terms that want to move, perhaps a quarter will end up in use.
         likely = 0 if limit == MAX_WORKING_SET else int(np.count_nonzero(excess)) // 4
         if max(likely, len(wanted)) * (len(lasso) if objective.loss.coupled else 1) > limit:
-            doubt.raised = False
+            doubt.raised = False  # It concerned the Hessians, which are left behind.
             return solve_orthant(objective, control, point, steps)
         if not (reusable and np.isin(wanted, working).all()):
             working, hessians = wanted, objective.hessians_among(point.theta, wanted)
             doubt.consider(hessians, working)
-        if steps >= MAX_DOUBTFUL_STEPS * isinstance(objective, GramObjective) and doubt.is_founded:
+        if doubt.prevails_at(steps):
             return Solution(point.theta, value, Stop.STALLED, steps)
         target = point.theta.copy()
         parts = [

@@ -110,6 +110,13 @@ class Objective:
         firmness: Array = self.ridge.min(axis=0) + lasso
         return firmness
 
+    @cached_property
+    def heft(self) -> Array:
+        """Each term's squares for its firmness, if it has any, which no rescaling changes."""
+        firmness = self.firmness
+        heft: Array = self.data.moments.squares[self.terms] / np.where(firmness, firmness, 1)
+        return heft
+
     def widen(self, theta: Array) -> Array:
         """Coefficients for all of a block's terms."""
         if isinstance(self.index, slice):
@@ -261,9 +268,11 @@ class Objective:
         affordable = self.data.source.rows * len(self.terms) ** 2 < 2e10
         if self.whitener is not None or condition < (1e9 if affordable else 1e14):
             return False
-        found = Whitening.of(self.data, self.terms, self.ridge.mean(axis=0))
+        found = Whitening.of(self.data, self.terms, self.ridge.mean(axis=0), self.heft)
         if found.condition < 1e-4 * min(condition, 1e15):
             return False  # The terms are sound; it is the fit that is running away.
+        if found.condition > 1e29:
+            return False  # They are singular, so whitening would only magnify rounding.
         self.whitener = found.whitener
         return True
 

@@ -1,4 +1,4 @@
-"""The L1 penalty with too many terms in use for a Hessian: L-BFGS within one orthant at a time."""
+"""The L1 penalty where no Hessian will do: L-BFGS within one orthant at a time."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from leastwise.solvers.solution import Control, Solution, Stop
 from leastwise.solvers.stiffness import StiffBlock, hides_slopes
 
 TOLERANCE = 1e-8
+# The rounding of stiff terms can keep a search moving that gains nothing.
+MAX_IDLE_STEPS = 300
 # A term that only an outlier on the wrong side holds has next to no curvature, and so a vast step.
 LENGTHS = [*0.5 ** np.arange(8), *0.1 ** np.arange(3, 31)]
 
@@ -49,6 +51,8 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         # The estimate is no bound, so it must be far under the need, and progress must have ended.
         ended = values[-min(len(values), 6)] - value <= 0.1 * tol * value or gap <= objective.floor
         wary = patience.lasts(steps, value, tol * value) and ended
+        if tol and stiff and steps > patience.gained_at + MAX_IDLE_STEPS:
+            return Solution(point.theta, value, Stop.STALLED, steps)
         margin = WARY_MARGIN if wary and (np.abs(excess) > lasso)[lasso > 0].any() else 0.01
         settled = bool(tol) and ended and gap <= margin * tol * value + floor
         settled = settled and _most_at_stake(objective, point.theta, excess) <= tol * value + floor

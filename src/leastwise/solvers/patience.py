@@ -12,10 +12,10 @@ WARY_MARGIN = 1e-16
 
 class Patience:
     def __init__(self) -> None:
-        self._value, self._gained_at = inf, 0
+        self._value, self.gained_at = inf, 0
 
     def lasts(self, steps: int, value: float, allowed: float) -> bool:
         """It ends at about three times the steps that it took to make the last real gain."""
         if value < self._value - allowed:
-            self._value, self._gained_at = value, steps
-        return steps < 3 * self._gained_at + 20
+            self._value, self.gained_at = value, steps
+        return steps < 3 * self.gained_at + 20

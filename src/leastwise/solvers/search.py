@@ -71,6 +71,8 @@ class Search:
                 )
                 if stop is Stop.RUNAWAY:
                     return Solution(point.theta, point.value, stop, steps, direction=step)
+                if stop is Stop.CONVERGED and self.proven and stopping.is_blind(curvature):
+                    stop = Stop.STALLED
                 if stop is not None:
                     theta, value = point.theta + step, max(point.value - gap, 0.0)
                     if steps < max_iter:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from leastwise.solvers.objective import Objective
 
 MAX_STIFF_TERMS = 1000
+# Of more sparse terms than this, a Gram matrix could outweigh the data.
+FEW_SPARSE_TERMS = 200
 # A heavy term's squares are this many times its penalty and, among many, the typical term's.
 OVER_PENALTY, OVER_TYPICAL = 1e6, 1e4
 # Once some term's squares are this many times its residual's on the others, the next are stiff too.
@@ -35,11 +37,10 @@ DAMPING = 1e-22
 LEAST_BEND = 1e-8
 
 
-def _weights(objective: "Objective") -> Array:
-    """Each term's squares for its penalty, where the typical term's are 1 and the intercept's 0."""
-    terms, firmness = objective.terms, objective.firmness
-    weights = objective.data.moments.squares[terms] * (terms > 0) / np.where(firmness, firmness, 1)
-    relative: Array = weights / np.median(weights[weights > 0])
+def _relative_heft(objective: "Objective") -> Array:
+    """The typical term's is 1, and the intercept's 0."""
+    heft = objective.heft * (objective.terms > 0)
+    relative: Array = heft / np.median(heft[heft > 0])
     return relative
 
 
@@ -57,10 +58,11 @@ def _examined(objective: "Objective") -> Array:
         return heavy
     outputs = objective.loss.outputs if objective.loss.coupled else 1
     most = min(MAX_STIFF_TERMS, 3 * MAX_STIFF_TERMS // outputs, objective.data.moments.rows // 2)
-    if len(chosen := np.flatnonzero(outweighs_penalty(objective, 0.0))) > most:
-        weight = _weights(objective)
-        heavy = heavy[weight[heavy] > OVER_TYPICAL]
-        chosen = np.sort(heavy[np.argsort(-weight[heavy])[:most]])
+    few = min(most, FEW_SPARSE_TERMS) if objective.data.layout.sparse else most
+    if len(chosen := np.flatnonzero(outweighs_penalty(objective, 0.0))) > few:
+        heft = _relative_heft(objective)
+        heavy = heavy[heft[heavy] > OVER_TYPICAL]
+        chosen = np.sort(heavy[np.argsort(-heft[heavy])[:most]])
     return np.insert(chosen, 0, 0) if objective.has_intercept else chosen
 
 
@@ -129,13 +131,13 @@ class Stiffness:
         stiff = data.nearly_collinear[key]
         if objective.loss.coupled:
             # An outlier between two classes ties their coefficients as it would tie two terms.
-            stiff = stiff | (_weights(objective)[examined] > OVER_TYPICAL**2)
+            stiff = stiff | (_relative_heft(objective)[examined] > OVER_TYPICAL**2)
         if not stiff.any():
             return None
         positions = examined[stiff | (terms == 0)]
         terms = objective.terms[positions]
         ridge = objective.ridge.mean(axis=0)[positions] + DAMPING * data.moments.squares[terms]
-        return Stiffness(positions, Whitening.of(data, terms, ridge))
+        return Stiffness(positions, Whitening.of(data, terms, ridge, objective.heft[positions]))
 
     def block(self, objective: "Objective", theta: Array, squares: Array) -> StiffBlock:
         """Their curvature at `theta`, where the Hessian's diagonal is `squares`."""

@@ -98,6 +98,12 @@ class Stopping:
             return None
         return self.on_estimate(point, curvature)
 
+    def is_blind(self, curvature: Curvature) -> bool:
+        """Whether rounding has hidden a direction from a Hessian, even on orthonormal terms."""
+        if not isinstance(curvature, FullCurvature) or curvature.whitener is None:
+            return False
+        return any(factor.damping for factor in curvature.factors)
+
     def on_estimate(self, point: Point, curvature: Curvature) -> Stop:
         """How a search ends whose gap seems small, but has no bound."""
         hidden = isinstance(curvature, DiagonalCurvature) and hides_slopes(

@@ -19,9 +19,9 @@ class Whitening:
     condition: float
 
     @staticmethod
-    def of(data: Data, terms: Array, ridge: Array) -> "Whitening":
-        # Large terms go first, or their outliers would pass through the others into every row.
-        order = np.argsort(-data.moments.squares[terms] * (terms > 0), kind="stable")
+    def of(data: Data, terms: Array, ridge: Array, heft: Array) -> "Whitening":
+        # Hefty terms go first, or their outliers would pass through the others into every row.
+        order = np.argsort(np.where(terms > 0, -heft, 1.0), kind="stable")
         factor, back = triangle_among(data, terms[order], ridge[order]).factor, np.argsort(order)
         return Whitening(
             factor.inverse_root[back, ::-1], factor.upper[::-1, back], factor.condition

@@ -6,9 +6,10 @@ from time import monotonic
 from typing import Any
 
 import dask
+from dask.sizeof import sizeof
 
-# How often results are let go, and the cluster is asked anew where partitions lie.
-TIDY_SECONDS = 1.0
+# Past either, the next `compute` lets results go, and forgets where partitions lie.
+TIDY_SECONDS, TIDY_BYTES = 1.0, 2**21
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -26,12 +27,12 @@ class Dispatcher:
         # Letting results go takes messages that would hold up the next tasks.
         self._results: list[Any] = []
         self._places: dict[Any, str] = {}
-        self._threads = 0
+        self._threads = self._bytes = 0
         self._tidied_at = monotonic()
 
     def _tidy(self) -> None:
-        if monotonic() > self._tidied_at + TIDY_SECONDS:
-            self._results, self._places, self._threads = [], {}, 0
+        if monotonic() > self._tidied_at + TIDY_SECONDS or self._bytes > TIDY_BYTES:
+            self._results, self._places, self._threads, self._bytes = [], {}, 0, 0
             self._tidied_at = monotonic()
 
     def placement(self, partitions: Sequence[Any]) -> tuple[dict[int, str], int]:
@@ -55,14 +56,16 @@ class Dispatcher:
         persisted = iter(dask.persist(*chain(*unsent), *tasks))
         for held in unsent:
             held[:] = islice(persisted, len(held))
-        self._tidy()
-        self._results += (results := list(persisted))
-        if not (futures := futures_of(results)):
+        if not (futures := futures_of(results := list(persisted))):
             return dask.compute(*results, optimize_graph=False)
+        self._tidy()
+        self._results += futures
         try:
-            return futures[0].client.gather(futures)
+            values = futures[0].client.gather(futures)
         except BaseException:
             # The client keeps a failed task's traceback, which would keep the task for ever.
             for future in futures:
                 future.release()
             raise
+        self._bytes += sizeof(values)
+        return values
