@@ -144,12 +144,15 @@ def test_a_copy_of_a_column_with_an_outlier_only_shares_its_penalty():
     assert cost("softmax", np.c_[X, X[:, 0]], y, **settings) == pytest.approx(alone, 1e-6)
 
 
-def test_newton_fits_wide_data_with_a_huge_row():
-    rng = np.random.default_rng(45)
-    X, y = rng.normal(size=(20, 60)), rng.normal(size=20)
-    X[0] *= 1e7
-    model = LinearRegression(solver="newton", standardize=False, fit_intercept=False).fit(X, y)
-    assert_close(model.predict(X), y, 1e-6)
+@pytest.mark.filterwarnings("ignore::leastwise.FitWarning")
+@pytest.mark.parametrize("size", [1e6, 1e8, 1e11, 1e13])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_wide_data_with_a_huge_row_are_fitted_perfectly_or_not_converged(intercept, size):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 1000)), rng.normal(size=100)
+    X[0] *= size
+    model = LinearRegression(fit_intercept=intercept).fit(X, y)
+    assert model.converged_ == (np.abs(model.predict(X) - y).max() < 1e-5) == (size < 1e9)
 
 
 def test_a_huge_row_in_too_many_terms_to_examine_says_so():

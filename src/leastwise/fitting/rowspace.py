@@ -1,7 +1,7 @@
 """Wide data: an L2 or least-norm answer lies in the span of the rows, which is far smaller."""
 
 import operator
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from leastwise.fitting.problem import Problem
 from leastwise.fitting.reduction import Reduction
 from leastwise.solvers.cholesky import PARALLEL_SIDE, blas_threads_for, lapack
 from leastwise.sources import LocalSource, Source, Threads
+from leastwise.sources.source import Largest
 
 MAX_ROWS, MAX_SPARSE_ROWS = 6000, 1000
 # The most values that are copied for a singular value decomposition.
@@ -57,11 +58,18 @@ def _kernel(
     return kernel
 
 
-def _is_even(inverse_scale: Array, block: Block) -> bool:
-    """Whether no value is so large that its rounding would swamp the typical one."""
-    sizes = np.abs(block.densified().dense * inverse_scale[1:])
-    sizes = sizes[sizes > 0]
-    return not len(sizes) or bool(sizes.max() <= 1e5 * np.median(sizes))
+def is_even(rows: Source[Block], inverse_scale: Array) -> bool:
+    """Whether no value is so large that the rounding of its sums would swamp the typical one."""
+
+    def over_typical(block: Block) -> Largest:
+        edge, part = 1 + block.dense.shape[1], block.sparse
+        sizes = np.abs(block.dense * inverse_scale[1:edge]).ravel()
+        if part is not None:
+            sizes = np.append(sizes, np.abs(part.data * inverse_scale[edge:][part.indices]))
+        sizes = sizes[sizes > 0]
+        return Largest(sizes.max() / np.median(sizes) if len(sizes) else 0.0)
+
+    return rows.run(over_typical) * len(inverse_scale) <= 1e12
 
 
 class RowSpace(Reduction):
@@ -97,7 +105,7 @@ class RowSpace(Reduction):
             features = np.empty((rows, rank))
             features[pivots] = np.tril(factor[:, :rank])
             self.lower, self.pivots = features[pivots[:rank]], pivots[:rank]
-        elif rows * width <= MAX_COPIED and self.rows.run(partial(_is_even, inverse_scale)):
+        elif rows * width <= MAX_COPIED and is_even(self.rows, inverse_scale):
             # Squaring may have hidden directions that are small but real.
             def decompose(block: Block) -> tuple[Array, Array]:
                 terms = (block.densified().dense[:, wanted - 1] - centre[wanted]) * inverse_scale[

@@ -9,13 +9,14 @@ from leastwise.arrays import Array
 from leastwise.errors import DataError
 from leastwise.fitting.aliasing import alias_notes, independent_terms
 from leastwise.fitting.fit import Fit
-from leastwise.fitting.rowspace import RowSpace, fits_in_row_space
+from leastwise.fitting.rowspace import RowSpace, fits_in_row_space, is_even
 from leastwise.fitting.separation import SEPARATION_L2, Separation
 from leastwise.fitting.smooth import fit_smooth, normal_solution
 from leastwise.fitting.watcher import Watcher
 from leastwise.limits import MAX_HESSIAN_SIDE
 from leastwise.notes import Note
 from leastwise.solvers.newton import solve_newton
+from leastwise.solvers.solution import Stop
 
 if TYPE_CHECKING:
     from leastwise.fitting.fitter import Fitter
@@ -75,5 +76,12 @@ def _least_norm(fitter: "Fitter", terms: Array, watcher: Watcher | None) -> Fit:
     elif fit is None:
         objective = fitter.objective(terms, 0.0)
         objective.metric = np.square(problem.scales.deviation[terms])[None]
-        fit = Fit.of(objective, solve_newton(objective, fitter.control(objective, watcher)))
+        solution = solve_newton(objective, fitter.control(objective, watcher))
+        # Only a perfect fit proves itself if some values dwarf the rest.
+        doubtful = (
+            solution.stop is Stop.CONVERGED and solution.value > 1e-8 * objective.null_value()
+        )
+        if doubtful and not is_even(problem.data.source, 1 / standardized.problem.scale):
+            solution.stop = Stop.STALLED
+        fit = Fit.of(objective, solution)
     return replace(fit, notes=notes, standardized=True)

@@ -40,8 +40,11 @@ def hessians_from(
     for (j, k), gram in pairs:
         hessian[j, :, k] = hessian[k, :, j] = -gram
     # Adding one number to every class changes nothing. Curvature along that direction makes
-    # the matrix definite and leaves steps alone; under L1 only the intercept is that free.
-    free = np.arange(side if objective.lasso is None else int(objective.has_intercept))
+    # the matrix definite and leaves steps alone; under L1 only the intercept is that free, and
+    # a stiff block takes the rest out again.
+    free = np.arange(
+        side if objective.lasso is None or whitener is not None else int(objective.has_intercept)
+    )
     level = sum(gram.diagonal()[free] for gram in grams) / outputs**2
     hessian[:, free, :, free] += np.reshape(level, (-1, 1, 1))
     return [hessian.reshape(outputs * side, -1)]

@@ -98,6 +98,8 @@ class StiffBlock:
     basis: Array
     # The share of the objective that rounding alone seems to leave as a gap.
     noise: float
+    # Softmax: for each term, the curvature of adding one number to every class.
+    level: Array | None
 
     def solve(self, gradient: Array) -> Array:
         step = np.zeros(gradient.shape)
@@ -109,11 +111,19 @@ class StiffBlock:
         """For each factor, its parabola and where its coefficients lie in a flattened theta."""
         factors, (outputs, terms) = self.curvature.factors, self.curvature.theta.shape
         places = (terms * np.arange(outputs)[:, None] + self.positions).reshape(len(factors), -1)
-        roots = (factor.upper.reshape(-1, len(self.basis)) @ self.basis for factor in factors)
         return [
-            (StiffParabola(root.reshape(len(own), -1)), own)
-            for root, own in zip(roots, places, strict=True)
+            (StiffParabola(self._root(factor.upper)), own)
+            for factor, own in zip(factors, places, strict=True)
         ]
+
+    def _root(self, upper: Array) -> Array:
+        root: Array = upper.reshape(len(upper), -1, len(self.basis)) @ self.basis
+        if self.level is not None:
+            # The loss is flat along the level, where any damping would keep L1 from its zeros.
+            classes = root.shape[1]
+            along = np.repeat(np.diag(np.sqrt(self.level / classes))[:, None], classes, axis=1)
+            root = np.concatenate([root - root.mean(axis=1, keepdims=True), along])
+        return root.reshape(len(root), -1)
 
 
 @dataclass
@@ -152,4 +162,8 @@ class Stiffness:
         ]
         variances = np.concatenate([np.square(whitener @ root).sum(axis=2) for root in roots])
         noise = EPSILON**2 * float((variances * squares).sum(axis=1).max())
-        return StiffBlock(positions, curvature, self.whitening.inverse, noise)
+        level = None
+        if objective.loss.coupled:
+            held = objective.ridge[:, positions] + damping
+            level = np.where(objective.terms[positions] > 0, held, squares).mean(axis=0)
+        return StiffBlock(positions, curvature, self.whitening.inverse, noise, level)

@@ -11,7 +11,7 @@ from leastwise.solvers.triangle import triangle_among
 
 @dataclass
 class Whitening:
-    """The terms times `whitener` are orthonormal. Its first column alone holds the intercept."""
+    """The terms times `whitener` are orthonormal."""
 
     whitener: Array
     inverse: Array
@@ -23,6 +23,4 @@ class Whitening:
         # Hefty terms go first, or their outliers would pass through the others into every row.
         order = np.argsort(np.where(terms > 0, -heft, 1.0), kind="stable")
         factor, back = triangle_among(data, terms[order], ridge[order]).factor, np.argsort(order)
-        return Whitening(
-            factor.inverse_root[back, ::-1], factor.upper[::-1, back], factor.condition
-        )
+        return Whitening(factor.inverse_root[back], factor.upper[:, back], factor.condition)
