@@ -94,7 +94,7 @@ class RowSpace(Reduction):
         def factored(here: LocalSource[Block]) -> tuple[Any, ...]:
             block = next(here.scan())
             kernel = _kernel(block, centre, inverse_scale, intercept, here.threads)
-            noise = 1e-9 * kernel.diagonal().max()
+            noise = 1e-7 * kernel.diagonal().max()
             with blas_threads_for(len(kernel)):
                 found = lapack().dpstrf(kernel.T, tol=noise, lower=True, overwrite_a=True)
             return *found[:3], block.y, block.weights

@@ -18,7 +18,7 @@ from leastwise.solvers.stiffness import StiffBlock, hides_slopes
 
 TOLERANCE = 1e-8
 # The rounding of stiff terms can keep a search moving that gains nothing.
-MAX_IDLE_STEPS = 300
+MAX_IDLE_STEPS = 1000
 # A term that only an outlier on the wrong side holds has next to no curvature, and so a vast step.
 LENGTHS = [*0.5 ** np.arange(8), *0.1 ** np.arange(3, 31)]
 
@@ -53,9 +53,10 @@ def solve_orthant(objective: Objective, control: Control, point: Point, steps: i
         wary = patience.lasts(steps, value, tol * value) and ended
         if tol and stiff and steps > patience.gained_at + MAX_IDLE_STEPS:
             return Solution(point.theta, value, Stop.STALLED, steps)
-        margin = WARY_MARGIN if wary and (np.abs(excess) > lasso)[lasso > 0].any() else 0.01
+        plain = _without_stiff(excess, stiff)
+        margin = WARY_MARGIN if wary and (np.abs(plain) > lasso)[lasso > 0].any() else 0.01
         settled = bool(tol) and ended and gap <= margin * tol * value + floor
-        settled = settled and _most_at_stake(objective, point.theta, excess) <= tol * value + floor
+        settled = settled and _most_at_stake(objective, point.theta, plain) <= tol * value + floor
         # Only curvature from this very point shows whether an outlier holds the step back.
         trusted = (fresh and not history) or (settled and objective.quadratic and not stiff)
         done = settled and trusted and felt_reach(objective, point.theta, step) < UNFINISHED
@@ -86,11 +87,16 @@ def _most_at_stake(objective: Objective, theta: Array, excess: Array) -> float:
 
     Along such a flat direction the estimate, which assumes curvature, falls far short.
     """
-    stakes, rounding = excess * theta * (objective.terms > 0), 0.0
-    if objective.stiffness is not None:
-        stakes[:, objective.stiffness.positions] = 0.0
-        rounding = objective.score_rounding(theta).sum()
-    return float(stakes.max() - rounding)
+    rounding = 0.0 if objective.stiffness is None else objective.score_rounding(theta).sum()
+    return float((excess * theta * (objective.terms > 0)).max() - rounding)
+
+
+def _without_stiff(excess: Array, stiff: StiffBlock | None) -> Array:
+    """The slopes of stiff terms are mostly rounding. Their block's step speaks for them."""
+    if stiff is not None:
+        excess = excess.copy()
+        excess[:, stiff.positions] = 0.0
+    return excess
 
 
 def _slope_along(
