@@ -71,6 +71,10 @@ class FullCurvature(Curvature):
         return step if self.whitener is None else step @ self.whitener.T
 
     @property
+    def is_damped(self) -> bool:
+        return any(factor.damping for factor in self.factors)
+
+    @property
     def condition(self) -> float:
         return max(np.inf if factor.damping else factor.condition for factor in self.factors)
 

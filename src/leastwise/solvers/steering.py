@@ -117,9 +117,7 @@ class Steering:
         """Every dozen steps; and at once for a Hessian with no digit left, as steps then crawl."""
         if not isinstance(curvature, FullCurvature):
             return
-        if steps >= self._whitened_at + 12 or (
-            not self._whitened_at and curvature.condition > 1e14
-        ):
+        if steps >= self._whitened_at + 12 or (not self._whitened_at and curvature.is_damped):
             self._whitened_at = steps
             self.whiten(point, curvature)
 

@@ -102,7 +102,7 @@ class Stopping:
         """Whether rounding has hidden a direction from a Hessian, even on orthonormal terms."""
         if not isinstance(curvature, FullCurvature) or curvature.whitener is None:
             return False
-        return any(factor.damping for factor in curvature.factors)
+        return curvature.is_damped
 
     def on_estimate(self, point: Point, curvature: Curvature) -> Stop:
         """How a search ends whose gap seems small, but has no bound."""
