@@ -80,7 +80,7 @@ class FullCurvature(Curvature):
 
     def inverse_roots(self) -> list[Array]:
         """For each factor, F[output, term, :] with FF' the inverse Hessian."""
-        terms = self.theta.shape[1]
+        terms = self.theta.shape[1] if self.whitener is None else len(self.whitener)
         roots = [f.inverse_root.reshape(-1, terms, len(f.upper)) for f in self.factors]
         return roots if self.whitener is None else [self.whitener @ root for root in roots]
 

@@ -311,7 +311,9 @@ class GramObjective(Objective):
         return Point(theta, 0.5 * value, slope[self.index] + pull)
 
     def on_rows(self) -> Objective:
-        return Objective(self.data, self.loss, self.terms, self.ridge, self.lasso)
+        objective = Objective(self.data, self.loss, self.terms, self.ridge, self.lasso)
+        objective.stiffness = self.stiffness
+        return objective
 
     def hessians_among(self, theta: Array, positions: Array) -> list[Array]:
         gram = square(self.data.gram.xx, self.terms[positions])

@@ -32,7 +32,7 @@ class _Trial(NamedTuple):
 def solve_orthant(objective: Objective, control: Control, point: Point, steps: int) -> Solution:
     lasso = objective.lasso
     assert lasso is not None
-    if isinstance(objective, GramObjective):
+    if isinstance(objective, GramObjective) and objective.stiffness is not None:
         objective = objective.on_rows()
         point = objective.at(point.theta)
     max_iter, tol = control.limits(5000, TOLERANCE)

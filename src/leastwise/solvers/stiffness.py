@@ -157,10 +157,7 @@ class Stiffness:
         hessians = objective.whitened_hessians(theta, positions, whitener, damping)
         factors = [Factor.of(hessian, damping=1e-13) for hessian in hessians]
         curvature = FullCurvature(factors, theta, whitener=whitener)
-        roots = [
-            factor.inverse_root.reshape(-1, len(positions), len(factor.upper)) for factor in factors
-        ]
-        variances = np.concatenate([np.square(whitener @ root).sum(axis=2) for root in roots])
+        variances = np.square(np.concatenate(curvature.inverse_roots())).sum(axis=2)
         noise = EPSILON**2 * float((variances * squares).sum(axis=1).max())
         level = None
         if objective.loss.coupled:
